@@ -1,0 +1,41 @@
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static void *checked(void *memory) {
+    if (!memory) {
+        fputs("trowel: out of memory\n", stderr);
+        exit(2);
+    }
+    return memory;
+}
+
+void *xmalloc(size_t size) {
+    return checked(malloc(size ? size : 1));
+}
+
+void *xcalloc(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size) {
+    return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+}
+
+char *xstrdup(const char *text) {
+    return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t max_len) {
+    return checked(strndup(text, max_len));
+}
+
+char *xasprintf(const char *fmt, ...) {
+    char *text;
+    va_list args;
+    va_start(args, fmt);
+    int len = vasprintf(&text, fmt, args);
+    va_end(args);
+    return checked(len < 0 ? NULL : text);
+}

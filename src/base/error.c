@@ -1,0 +1,49 @@
+#include "base/error.h"
+
+#include "base/escape.h"
+
+#include <stdio.h>
+
+void error_set(struct error *err, int cause, const char *advice, const char *fmt, ...) {
+    struct error fresh = {.cause = cause}; /* the arguments may quote the old *err */
+    va_list args;
+    va_start(args, fmt);
+    vsnprintf(fresh.what, sizeof(fresh.what), fmt, args);
+    va_end(args);
+    snprintf(fresh.advice, sizeof(fresh.advice), "%s", advice ? advice : "");
+    *err = fresh;
+}
+
+void error_advise(struct error *err, const char *fmt, ...) {
+    va_list args;
+    va_start(args, fmt);
+    vsnprintf(err->advice, sizeof(err->advice), fmt, args);
+    va_end(args);
+}
+
+static void print_line(const char *prefix, const char *text, int cause) {
+    struct strbuf line = {0};
+    strbuf_puts(&line, prefix);
+    escape_controls(&line, text, strlen(text));
+    if (cause)
+        strbuf_printf(&line, ": %s", strerror(cause));
+    strbuf_putc(&line, '\n');
+    fputs(line.data, stderr);
+    strbuf_free(&line);
+}
+
+void error_print(const struct error *err) {
+    print_line("trowel: ", err->what, err->cause);
+    if (err->advice[0])
+        print_line("hint: ", err->advice, 0);
+}
+
+void notice(const char *fmt, ...) {
+    struct strbuf text = {0};
+    va_list args;
+    va_start(args, fmt);
+    strbuf_vprintf(&text, fmt, args);
+    va_end(args);
+    print_line("trowel: ", strbuf_text(&text), 0);
+    strbuf_free(&text);
+}

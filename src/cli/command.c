@@ -1,0 +1,89 @@
+#include "cli/command.h"
+
+#include "base/strbuf.h"
+#include "base/text.h"
+
+#include <stdio.h>
+
+enum { HELP_COLUMN = 28 };
+
+static void print_row(const char *term, const char *text) {
+    if (strlen(term) > HELP_COLUMN - 4)
+        printf("  %s\n%*s%s\n", term, HELP_COLUMN, "", text);
+    else
+        printf("  %-*s%s\n", HELP_COLUMN - 2, term, text);
+}
+
+static void print_option(const struct option_spec *spec) {
+    struct strbuf term = {0};
+    if (spec->id < LONG_ONLY)
+        strbuf_printf(&term, "-%c%s", spec->id, spec->name ? ", " : "");
+    else
+        strbuf_puts(&term, "    ");
+    if (spec->name)
+        strbuf_printf(&term, "--%s", spec->name);
+    if (spec->value)
+        strbuf_printf(&term, "%s%s", starts_with(spec->value, "[=") ? "" : " ", spec->value);
+    print_row(term.data, spec->help);
+    strbuf_free(&term);
+}
+
+void command_help(const struct command *command, const char *invoked_as) {
+    const char *lead = "usage:";
+    for (const char *form = command->usage; *form; lead = "") {
+        size_t len = strcspn(form, "\n");
+        printf("%-6s %s %.*s\n", lead, invoked_as, (int)len, form);
+        form += len + (form[len] == '\n');
+    }
+    printf("\n%s\n", command->summary);
+    if (command->subcommands)
+        puts("\nCommands:");
+    for (const struct command *const *sub = command->subcommands; sub && *sub; sub++)
+        print_row((*sub)->name, (*sub)->summary);
+    if (command->options)
+        puts("\nOptions:");
+    for (const struct option_spec *spec = command->options; spec && spec->id; spec++)
+        if (spec->help)
+            print_option(spec);
+    if (command->details)
+        printf("\n%s\n", command->details);
+}
+
+const struct command *command_find(const struct command *const *commands, const char *name) {
+    for (; commands && *commands; commands++)
+        if (streq((*commands)->name, name))
+            return *commands;
+    return NULL;
+}
+
+/* What a command that is only a group of subcommands does when none is named. */
+static int run_group(const struct command *group, const char *invoked_as, const char *word,
+                     struct error *err) {
+    if (!word || streq(word, "-h") || streq(word, "--help") || streq(word, "help")) {
+        command_help(group, invoked_as);
+        return word ? 0 : 1;
+    }
+    struct suggestion near = {.wanted = word};
+    for (const struct command *const *sub = group->subcommands; sub && *sub; sub++)
+        suggestion_offer(&near, (*sub)->name);
+    fail(err, 0, suggestion_advice(&near, "--help lists the commands"),
+         "'%s' is not a command of %s", word, invoked_as);
+    return 1;
+}
+
+int command_run(const struct command *command, const char *invoked_as, char **words,
+                struct error *err) {
+    const struct command *sub = *words ? command_find(command->subcommands, *words) : NULL;
+    if (sub) {
+        char *longer = xasprintf("%s %s", invoked_as, sub->name);
+        int status = command_run(sub, longer, words + 1, err);
+        free(longer);
+        return status;
+    }
+    if (!command->run)
+        return run_group(command, invoked_as, *words, err);
+    struct arguments args = {.command = command, .invoked_as = invoked_as, .next = words};
+    int status = command->run(&args, err);
+    vec_free(&args.operands);
+    return status;
+}

@@ -1,0 +1,55 @@
+/* A command is one table. Parsing, help and "did you mean" all read it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+/* An option's id is its short letter, or LONG_ONLY and up if it has none. */
+enum { OPTION_END = 0, OPTION_ERROR = -1, LONG_ONLY = 256 };
+
+struct option_spec {
+    int id;
+    const char *name;  /* the long form without its dashes, or NULL */
+    const char *value; /* what help calls its value, or NULL. "[=X]" is optional and attached. */
+    const char *help;  /* NULL keeps another spelling of an option out of the help */
+};
+
+struct arguments;
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *usage;                        /* what follows the name; one line for each form */
+    const char *details;                      /* shown below the options, or NULL */
+    const struct option_spec *options;        /* ends at {0}; -h and --help are implied */
+    const struct command *const *subcommands; /* ends at NULL; or NULL */
+    bool options_follow_operands;             /* otherwise the first operand ends the options */
+    /* Returns the exit status. If it has filled *err, that is printed after it has cleaned up. */
+    int (*run)(struct arguments *args, struct error *err);
+};
+
+struct arguments {
+    const struct command *command;
+    const char *invoked_as; /* such as "trowel ftrace record" */
+    char **next;            /* the words that are still to be read; ends at NULL */
+    const char *bundle;     /* the rest of a word such as -ag */
+    const char *value;      /* of the option just returned, or NULL */
+    string_vec operands;    /* complete at OPTION_END, and then followed by a NULL */
+    size_t before_dashes;   /* how many operands stood before "--" */
+    char spelling[64];      /* of the option just returned, for messages */
+};
+
+/* Returns the next option's id, OPTION_END, or OPTION_ERROR with *err filled. Answers --help. */
+int option_next(struct arguments *args, struct error *err);
+/* Reads the value of the option just returned as a whole number in a range. */
+bool option_number(const struct arguments *args, int64_t least, int64_t most, int64_t *out,
+                   struct error *err);
+/* Reads it as a positive number of seconds, which may have a fraction. */
+bool option_seconds(const struct arguments *args, uint64_t *nanoseconds, struct error *err);
+
+/* Prints a command's usage, subcommands and options on stdout. */
+void command_help(const struct command *command, const char *invoked_as);
+/* Runs a command, or the subcommand that `words` starts with, and returns the exit status. */
+int command_run(const struct command *command, const char *invoked_as, char **words,
+                struct error *err);
+const struct command *command_find(const struct command *const *commands, const char *name);

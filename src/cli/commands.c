@@ -1,0 +1,40 @@
+#include "cli/commands.h"
+
+// clang-format off
+static const struct command *const subcommands[] = {
+    /* The profiler */
+
+    /* ftrace */
+
+    /* File access */
+
+    /* Scripts */
+
+    NULL,
+};
+
+/* What the binary does when it is called by a peer's name. */
+static const struct command *const peers[] = {
+    /* The profiler */
+
+    /* ftrace */
+
+    /* File access */
+
+    /* Scripts */
+
+    NULL,
+};
+// clang-format on
+
+static const struct command trowel_command = {
+    .name = "trowel",
+    .summary = "Trace and profile Linux.",
+    .usage = "COMMAND [ARG...]",
+    .subcommands = subcommands,
+};
+
+const struct command *command_for_program(const char *name) {
+    const struct command *peer = command_find(peers, name);
+    return peer ? peer : &trowel_command;
+}

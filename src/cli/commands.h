@@ -1,0 +1,7 @@
+/* Every command, and the program names that select one. Each is defined in a folder of cli/. */
+#pragma once
+
+#include "cli/command.h"
+
+/* The command that a program name stands for: `trowel` itself, unless it is a peer's name. */
+const struct command *command_for_program(const char *name);

@@ -1,0 +1,59 @@
+#include "sys/output.h"
+
+#include "sys/file.h"
+
+#include <sys/stat.h>
+
+struct output output_stdout(void) {
+    return (struct output){.fd = STDOUT_FILENO, .name = "standard output"};
+}
+
+struct output output_stderr(void) {
+    return (struct output){.fd = STDERR_FILENO, .name = "standard error"};
+}
+
+static bool is_foreign(const struct stat *info) {
+    return info->st_uid != 0 && info->st_uid != geteuid();
+}
+
+bool output_open(struct output *out, const char *path, enum output_creation how, int mode,
+                 struct error *err) {
+    static const int flags_for[] = {
+        [OUTPUT_REPLACE] = O_TRUNC, [OUTPUT_APPEND] = O_APPEND, [OUTPUT_EXCLUSIVE] = O_EXCL};
+    *out = (struct output){.fd = -1, .name = path};
+    struct stat info;
+    bool exists = lstat(path, &info) == 0;
+    bool is_link = exists && S_ISLNK(info.st_mode);
+    if (exists && is_foreign(&info) && (is_link || S_ISFIFO(info.st_mode)))
+        return fail(err, 0, "remove it, or choose another name",
+                    "will not write to %s: it is a %s that belongs to another user", path,
+                    is_link ? "link" : "FIFO");
+
+    /* O_NOFOLLOW covers a link that appears between the look and the open. */
+    int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (is_link ? 0 : O_NOFOLLOW);
+    out->fd = open(path, flags | flags_for[how], mode);
+    if (out->fd < 0)
+        return fail(err, errno, errno == EEXIST ? "remove it, or choose another name" : NULL,
+                    "cannot create %s", path);
+    return true;
+}
+
+bool output_flush(struct output *out) {
+    if (!out->failure && !write_all(out->fd, out->buf.data, out->buf.len))
+        out->failure = errno;
+    strbuf_truncate(&out->buf, 0);
+    return !out->failure;
+}
+
+bool output_close(struct output *out, struct error *err) {
+    output_flush(out);
+    strbuf_free(&out->buf);
+    if (out->fd > STDERR_FILENO && close(out->fd) != 0 && !out->failure)
+        out->failure = errno;
+    out->fd = -1;
+    if (out->failure)
+        return fail(err, out->failure,
+                    out->failure == ENOSPC ? "free some space, or write to another disk" : NULL,
+                    "cannot write to %s", out->name);
+    return true;
+}
