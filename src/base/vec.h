@@ -28,7 +28,7 @@ NEVER_NULL void *vec_grow(struct arena *arena, void *items, size_t *cap, size_t 
 
 /* Declares `item` as a pointer to each element in turn. The loop must not grow the vector. */
 #define vec_each(item, vec)                                                                        \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->len;   \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->len; \
          item++)
 
 #define vec_sort(vec, compare)                                                                     \

@@ -1,0 +1,80 @@
+#include "tracefs/format.h"
+
+#include "base/strbuf.h"
+
+#include <traceevent/event-parse.h>
+
+static enum field_kind kind_of(const struct tep_format_field *field) {
+    if (starts_with(field->type, "__data_loc"))
+        return FIELD_DATA_LOC;
+    if (starts_with(field->type, "__rel_loc"))
+        return FIELD_REL_LOC;
+    return field->flags & TEP_FIELD_IS_ARRAY || field->size == 0 ? FIELD_ARRAY : FIELD_SCALAR;
+}
+
+static struct event_field convert_field(struct arena *arena, const struct tep_format_field *from) {
+    struct event_field field = {
+        .name = arena_strdup(arena, from->name),
+        .kind = kind_of(from),
+        .offset = from->offset,
+        .size = from->size,
+        .element_size = MAX(from->elementsize, 1),
+        .is_signed = from->flags & TEP_FIELD_IS_SIGNED,
+    };
+    /* libtraceevent gives "char[16]" and "__data_loc char[]". */
+    bool located = field.kind == FIELD_DATA_LOC || field.kind == FIELD_REL_LOC;
+    const char *type = from->type + (located ? strcspn(from->type, " ") : 0);
+    type += strspn(type, " ");
+    size_t len = strcspn(type, "[");
+    const char *brackets = type + len;
+    while (len && type[len - 1] == ' ')
+        len--;
+    field.type = arena_copy(arena, type, len);
+    field.declaration = located ? arena_printf(arena, "%s %s", from->type, field.name)
+                                : arena_printf(arena, "%s %s%s", field.type, field.name, brackets);
+    field.is_string = field.kind != FIELD_SCALAR &&
+                      (streq(field.type, "char") || streq(field.type, "const char"));
+    if (field.is_string)
+        field.element_size = 1;
+    if (field.kind == FIELD_ARRAY)
+        field.array_len = field.size / field.element_size;
+    return field;
+}
+
+static const struct event_format *convert(struct arena *arena, const struct tep_event *event) {
+    struct event_field *fields =
+        arena_array(arena, struct event_field, event->format.nr_common + event->format.nr_fields);
+    size_t count = 0;
+    for (const struct tep_format_field *f = event->format.common_fields; f; f = f->next) {
+        fields[count] = convert_field(arena, f);
+        fields[count++].is_common = true;
+    }
+    for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
+        fields[count++] = convert_field(arena, f);
+    struct event_format *format = arena_new(arena, struct event_format);
+    *format = (struct event_format){arena_strdup(arena, event->system),
+                                    arena_strdup(arena, event->name), event->id, fields, count};
+    return format;
+}
+
+const struct event_format *event_format_parse(struct arena *arena, const char *category,
+                                              const char *text, size_t size) {
+    static const char marker[] = "\nprint fmt:";
+    const char *print_fmt = memmem(text, size, marker, strlen(marker));
+    struct strbuf fields_only = {0};
+    strbuf_add(&fields_only, text, print_fmt ? (size_t)(print_fmt - text) : size);
+    strbuf_puts(&fields_only, "\nprint fmt: \"\"\n");
+
+    tep_set_loglevel(TEP_LOG_NONE);
+    struct tep_handle *tep = tep_alloc();
+    struct tep_event *event = NULL;
+    const struct event_format *format = NULL;
+    if (tep) {
+        tep_set_long_size(tep, sizeof(long));
+        if (tep_parse_format(tep, &event, fields_only.data, fields_only.len, category) == 0)
+            format = convert(arena, event);
+        tep_free(tep);
+    }
+    strbuf_free(&fields_only);
+    return format;
+}
