@@ -1,0 +1,257 @@
+#include "arch/constants.h"
+#include "base/text.h"
+#include "cdecl/parser.h"
+
+#include <stdio.h>
+
+#define STRING(x) #x
+/* Passes on a macro of the compiler that builds us. Where it has none, the name stays as it is. */
+#define INHERIT(name)                                                                              \
+    { #name, STRING(name) }
+
+static const struct {
+    char name[28], value[28];
+} inherited[] = {
+    INHERIT(__x86_64__),
+    INHERIT(__aarch64__),
+    INHERIT(__linux__),
+    INHERIT(__LP64__),
+    INHERIT(__STDC__),
+    INHERIT(__SIZEOF_POINTER__),
+    INHERIT(__SIZEOF_LONG__),
+    INHERIT(__BYTE_ORDER__),
+    INHERIT(__ORDER_LITTLE_ENDIAN__),
+    INHERIT(__ORDER_BIG_ENDIAN__),
+    INHERIT(__GNUC__),
+    INHERIT(__STDC_VERSION__),
+};
+
+struct cdecl_place c_place_of(const struct c_token *token) {
+    if (!token || !token->source)
+        return (struct cdecl_place){.text = ""};
+    const char *text = token->source->text, *at = text + token->offset;
+    const char *newline = memrchr(text, '\n', token->offset), *line = newline ? newline + 1 : text;
+    if (line == text && starts_with(line, "\xef\xbb\xbf") && token->offset >= 3)
+        line += 3;
+    return (struct cdecl_place){token->source->name,
+                                (int)token->line,
+                                (int)(at - line) + 1,
+                                MAX((int)token->span, 1),
+                                line,
+                                (int)strcspn(line, "\r\n")};
+}
+
+bool c_fail(struct cdecl *scope, const struct c_token *at, const char *advice, const char *fmt,
+            ...) {
+    if (scope->failed)
+        return false;
+    va_list args;
+    va_start(args, fmt);
+    error_set(&scope->err->error, 0, advice, "%s", arena_vprintf(&scope->arena, fmt, args));
+    va_end(args);
+    scope->err->place = c_place_of(at);
+    scope->failed = true;
+    return false;
+}
+
+static bool offer(void *suggestion, const char *name) {
+    suggestion_offer(suggestion, name);
+    return true;
+}
+
+const char *c_suggest(struct cdecl *scope, enum btf_names kind, const char *name,
+                      const char *otherwise) {
+    struct error no_btf;
+    if (!kernel_btf_open(scope->btf, &no_btf))
+        return arena_printf(&scope->arena, "%s (%s)", otherwise, no_btf.what);
+    struct suggestion suggestion = {name};
+    cdecl_each_name(scope, kind, offer, &suggestion);
+    const char *nearest = suggestion_advice(&suggestion, NULL);
+    return nearest ? arena_printf(&scope->arena, "%s If not, %s", nearest, otherwise) : otherwise;
+}
+
+static void begin(struct cdecl *scope, struct cdecl_error *err) {
+    scope->err = err;
+    scope->failed = false;
+}
+
+static struct c_source *new_source(struct cdecl *scope, const char *name, const char *text,
+                                   size_t length) {
+    struct c_source *source = arena_new(&scope->arena, struct c_source);
+    *source = (struct c_source){arena_strdup(&scope->arena, name),
+                                arena_copy(&scope->arena, text, length), length};
+    return source;
+}
+
+static bool parse_tokens(struct cdecl *scope, c_token_vec *tokens) {
+    if (tokens->len) {
+        vec_push(tokens, c_end_after(&vec_last(tokens)));
+        c_declarations(&(struct c_parser){scope, tokens->items});
+    }
+    vec_free(tokens);
+    return !scope->failed;
+}
+
+bool cdecl_parse(struct cdecl *scope, const char *file, int first_line, const char *text,
+                 size_t length, struct cdecl_error *err) {
+    begin(scope, err);
+    if (length > CDECL_MAX_TEXT - scope->bytes)
+        return c_fail(scope, NULL, NULL, "the C declarations come to more than %d MB",
+                      CDECL_MAX_TEXT >> 20);
+    scope->bytes += length;
+    c_token_vec tokens = {0};
+    c_preprocess(scope, new_source(scope, file, text, length), first_line, &tokens, 0);
+    return parse_tokens(scope, &tokens);
+}
+
+bool cdecl_include(struct cdecl *scope, const char *name, struct cdecl_error *err) {
+    begin(scope, err);
+    c_token_vec tokens = {0};
+    c_include(scope, (struct c_include){arena_strdup(&scope->arena, name), NULL, true}, &tokens, 1);
+    return parse_tokens(scope, &tokens);
+}
+
+const struct ctype *cdecl_parse_type(struct cdecl *scope, const char *text,
+                                     struct cdecl_error *err) {
+    /* The parser's look-ups may come through here, so its state is put back afterwards. */
+    struct cdecl_error *outer_err = scope->err;
+    bool outer_failed = scope->failed;
+    begin(scope, err);
+    struct c_lexer lexer = {scope, new_source(scope, "type", text, strlen(text)), .line = 1};
+    c_token_vec tokens = {0};
+    do
+        vec_push(&tokens, c_lex(&lexer));
+    while (vec_last(&tokens).kind != C_END);
+    struct c_parser parser = {scope, tokens.items};
+    const struct ctype *type = c_type_name(&parser);
+    if (c_peek(&parser)->kind != C_END)
+        c_expected(&parser, "the end of the type");
+    vec_free(&tokens);
+    type = scope->failed ? NULL : type;
+    scope->err = outer_err;
+    scope->failed = outer_failed;
+    return type;
+}
+
+static void predefine(struct cdecl *scope) {
+    struct strbuf text = {0};
+    strbuf_puts(&text, "#define __KERNEL__ 1\n");
+    if (kernel_btf_exists(scope->btf))
+        strbuf_puts(&text, "#define BPFTRACE_HAVE_BTF 1\n");
+    for (size_t i = 0; i < ARRAY_LEN(inherited); i++)
+        if (!streq(inherited[i].name, inherited[i].value))
+            strbuf_printf(&text, "#define %s %s\n", inherited[i].name, inherited[i].value);
+    struct cdecl_error unused;
+    cdecl_parse(scope, "built-in", 1, text.data, text.len, &unused);
+    scope->err = NULL;
+    strbuf_free(&text);
+}
+
+struct cdecl *cdecl_new(struct kernel_btf *btf) {
+    struct cdecl *scope = xcalloc(1, sizeof(*scope));
+    scope->btf = btf;
+    scope->macros = scope->tags = scope->typedefs = scope->enumerators = scope->built_in_types =
+        scope->files = (struct hashmap){.arena = &scope->arena};
+    vec_push_in(&scope->arena, &scope->packs, 0);
+    predefine(scope);
+    return scope;
+}
+
+void cdecl_free(struct cdecl *scope) {
+    if (scope)
+        arena_free(&scope->arena);
+    free(scope);
+}
+
+void cdecl_add_directory(struct cdecl *scope, const char *directory) {
+    vec_push_in(&scope->arena, &scope->directories, arena_strdup(&scope->arena, directory));
+}
+
+static const struct ctype *own_tag(struct cdecl *scope, enum ctype_kind kind, const char *name) {
+    const struct ctype *type = hashmap_get_str(&scope->tags, name);
+    return type && type->kind == kind ? type : NULL;
+}
+
+const struct ctype *cdecl_find_tag(struct cdecl *scope, enum ctype_kind kind, const char *name) {
+    const struct ctype *type = own_tag(scope, kind, name);
+    return type ? type : kernel_btf_type(scope->btf, btf_names_of(kind), name);
+}
+
+static void load_tag(const struct ctype *type, struct ctype_body *body) {
+    body->definition = cdecl_find_tag(body->source, type->kind, type->name);
+}
+
+const struct ctype *c_tag_reference(struct cdecl *scope, enum ctype_kind kind, const char *name) {
+    if (own_tag(scope, kind, name))
+        return own_tag(scope, kind, name);
+    struct ctype *type = ctype_new(&scope->arena, kind, name);
+    type->body->load = load_tag;
+    type->body->source = scope;
+    return type;
+}
+
+const struct ctype *cdecl_find_known_type(struct cdecl *scope, const char *name) {
+    const struct ctype *type = hashmap_get_str(&scope->typedefs, name);
+    if (!type)
+        type = c_built_in_type(scope, name);
+    struct cdecl_error unused;
+    if (!type && (strchr(name, ' ') || streq(name, "unsigned") || streq(name, "signed")))
+        type = cdecl_parse_type(scope, name, &unused);
+    return type;
+}
+
+const struct ctype *cdecl_find_type(struct cdecl *scope, const char *name) {
+    const struct ctype *type = cdecl_find_known_type(scope, name);
+    return type ? type : kernel_btf_type(scope->btf, BTF_TYPEDEFS, name);
+}
+
+bool cdecl_find_constant(struct cdecl *scope, const char *name, struct cdecl_constant *out) {
+    const struct cdecl_constant *own = hashmap_get_str(&scope->enumerators, name);
+    *out = own ? *own : (struct cdecl_constant){0};
+    if (own)
+        return true;
+    bool in_table = arch_constant(name, &out->value);
+    if (!in_table || arch_constant_may_differ(name))
+        out->enum_type = kernel_btf_enumerator(scope->btf, name, &out->value);
+    return in_table || out->enum_type;
+}
+
+const struct cdecl_macro *cdecl_find_macro(const struct cdecl *scope, const char *name) {
+    const struct c_macro *macro = hashmap_get_str(&scope->macros, name);
+    return macro && !macro->hidden ? &macro->public : NULL;
+}
+
+struct name_series {
+    name_visitor *visit;
+    void *context;
+    bool stopped;
+};
+
+static bool pass_on(void *context, const char *name) {
+    struct name_series *series = context;
+    series->stopped = series->stopped || !series->visit(series->context, name);
+    return !series->stopped;
+}
+
+static void pass_keys(struct name_series *series, const struct hashmap *map) {
+    hashmap_each (entry, map)
+        pass_on(series, entry->key);
+}
+
+void cdecl_each_name(struct cdecl *scope, enum btf_names kind, name_visitor *visit, void *context) {
+    struct name_series series = {visit, context};
+    hashmap_each (entry, &scope->tags)
+        if (btf_names_of(((const struct ctype *)entry->value)->kind) == kind)
+            pass_on(&series, entry->key);
+    if (kind == BTF_TYPEDEFS) {
+        pass_keys(&series, &scope->typedefs);
+        c_each_built_in_type(pass_on, &series);
+    } else if (kind == BTF_ENUMERATORS) {
+        pass_keys(&series, &scope->macros);
+        pass_keys(&series, &scope->enumerators);
+        for (size_t i = 0; arch_constant_name(i); i++)
+            pass_on(&series, arch_constant_name(i));
+    }
+    if (!series.stopped)
+        kernel_btf_each_name(scope->btf, NULL, kind, visit, context);
+}
