@@ -1,0 +1,201 @@
+/* The kernel takes some 50 ms to print /proc/kallsyms, but names one address for a BPF program in
+ * microseconds. So the list is read only by those who may not load programs, or to find a name. */
+#include "sym/kernel.h"
+
+#include "sym/symtab.h"
+#include "sys/file.h"
+
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+
+enum { MAX_SYMBOL_SIZE = 1 << 20 };
+
+/* The one value of the map through which the program is asked. */
+struct question {
+    uint64_t address;
+    char answer[640]; /* name+0x10/0x80 [module] */
+};
+
+struct kernel_symbols {
+    struct symtab table; /* a name is followed by its NUL and then by its module's name */
+    enum { UNTRIED, ASKING, LISTED } method;
+    int program, questions;
+    int list_fd;
+    struct strbuf list; /* as much of /proc/kallsyms as has been read */
+};
+
+struct kernel_symbols *kernel_symbols_new(void) {
+    struct kernel_symbols *kernel = xcalloc(1, sizeof(*kernel));
+    kernel->program = kernel->questions = kernel->list_fd = -1;
+    return kernel;
+}
+
+void kernel_symbols_free(struct kernel_symbols *kernel) {
+    if (!kernel)
+        return;
+    close_if_open(kernel->program);
+    close_if_open(kernel->questions);
+    close_if_open(kernel->list_fd);
+    strbuf_free(&kernel->list);
+    symtab_free(&kernel->table);
+    free(kernel);
+}
+
+static int bpf(enum bpf_cmd command, const union bpf_attr *attr) {
+    return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
+}
+
+/* The kernel wants all that a command does not use to be zero, which only a memset promises. */
+static int create_value(uint32_t size, uint32_t flags) {
+    union bpf_attr attr;
+    memset(&attr, 0, sizeof(attr));
+    attr.map_type = BPF_MAP_TYPE_ARRAY;
+    attr.key_size = sizeof(uint32_t);
+    attr.value_size = size;
+    attr.max_entries = 1;
+    attr.map_flags = flags;
+    return bpf(BPF_MAP_CREATE, &attr);
+}
+
+/* Gives a command that takes a map or a program, and perhaps the map's value. */
+static bool command(enum bpf_cmd what, int fd, void *value) {
+    const uint32_t key = 0;
+    union bpf_attr attr;
+    memset(&attr, 0, sizeof(attr));
+    attr.map_fd = fd;
+    attr.key = value ? (uintptr_t)&key : 0;
+    attr.value = (uintptr_t)value;
+    return bpf(what, &attr) == 0;
+}
+
+#define LOAD_MAP_VALUE(reg, map, offset)                                                           \
+    {BPF_LD | BPF_DW | BPF_IMM, reg, BPF_PSEUDO_MAP_VALUE, 0, map}, {                              \
+        .imm = (offset)                                                                            \
+    }
+#define MOVE(reg, value)                                                                           \
+    { BPF_ALU64 | BPF_MOV | BPF_K, reg, 0, 0, value }
+
+static bool load_program(struct kernel_symbols *kernel) {
+    static const char license[] = "GPL"; /* as the helper demands */
+    char format[8] = "%pS";
+    int formats = create_value(sizeof(format), BPF_F_RDONLY_PROG);
+    if (formats < 0)
+        return false;
+    kernel->questions = create_value(sizeof(struct question), 0);
+    const struct bpf_insn code[] = {
+        LOAD_MAP_VALUE(BPF_REG_1, kernel->questions, offsetof(struct question, answer)),
+        MOVE(BPF_REG_2, sizeof(struct question) - offsetof(struct question, answer)),
+        LOAD_MAP_VALUE(BPF_REG_3, formats, 0),
+        LOAD_MAP_VALUE(BPF_REG_4, kernel->questions, offsetof(struct question, address)),
+        MOVE(BPF_REG_5, sizeof(uint64_t)),
+        {BPF_JMP | BPF_CALL, .imm = BPF_FUNC_snprintf},
+        MOVE(BPF_REG_0, 0),
+        {BPF_JMP | BPF_EXIT},
+    };
+    union bpf_attr attr;
+    memset(&attr, 0, sizeof(attr));
+    attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+    attr.insns = (uintptr_t)code;
+    attr.insn_cnt = ARRAY_LEN(code);
+    attr.license = (uintptr_t)license;
+    if (command(BPF_MAP_UPDATE_ELEM, formats, format) && command(BPF_MAP_FREEZE, formats, NULL))
+        kernel->program = bpf(BPF_PROG_LOAD, &attr);
+    close(formats);
+    return kernel->program >= 0;
+}
+
+static const char *name_with_module(struct arena *arena, const char *name, size_t len,
+                                    const char *rest) {
+    const char *module = rest + strspn(rest, " \t[");
+    return arena_printf(arena, "%.*s%c%.*s", (int)len, name, '\0', (int)strcspn(module, "] \n"),
+                        module);
+}
+
+static void ask_program(struct kernel_symbols *kernel, uint64_t address) {
+    struct question question = {address};
+    if (!command(BPF_MAP_UPDATE_ELEM, kernel->questions, &question) ||
+        !command(BPF_PROG_TEST_RUN, kernel->program, NULL) ||
+        !command(BPF_MAP_LOOKUP_ELEM, kernel->questions, &question))
+        return;
+    char *plus = strstr(question.answer, "+0x"), *rest;
+    if (!plus)
+        return;
+    uint64_t offset = strtoull(plus + 1, &rest, 16), size = strtoull(rest + 1, &rest, 16);
+    symtab_insert(&kernel->table, address - offset, size, "");
+    struct symbol *symbol = symtab_find(&kernel->table, address - offset);
+    if (symbol)
+        symbol->name =
+            name_with_module(&kernel->table.names, question.answer, plus - question.answer, rest);
+}
+
+/* Returns the line at *at and steps over it, reading on if need be; NULL at the end. */
+static const char *next_line(struct kernel_symbols *kernel, size_t *at) {
+    struct strbuf *list = &kernel->list;
+    if (kernel->list_fd < 0 && (kernel->list_fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC)) < 0)
+        return NULL;
+    for (;;) {
+        const char *line = strbuf_text(list) + *at, *end = memchr(line, '\n', list->len - *at);
+        if (end) {
+            *at += end - line + 1;
+            return line;
+        }
+        ssize_t got = read(kernel->list_fd, strbuf_reserve(list, 4096), 4096);
+        strbuf_advance(list, MAX(got, 0));
+        if (got <= 0)
+            return NULL;
+    }
+}
+
+/* A line is "ADDRESS TYPE NAME", and for a module "\t[MODULE]". */
+enum { TYPE_COLUMN = 17, NAME_COLUMN = 19 };
+
+static void read_list(struct kernel_symbols *kernel) {
+    size_t at = 0;
+    for (const char *line; (line = next_line(kernel, &at));) {
+        uint64_t address = strtoull(line, NULL, 16);
+        if (!address && line[TYPE_COLUMN] == 'T') /* they are all hidden */
+            break;
+        const char *name = line + NAME_COLUMN;
+        size_t len = strcspn(name, "\t\n");
+        if (address && line[TYPE_COLUMN] != 'A')
+            vec_push(&kernel->table.symbols,
+                     (struct symbol){address, MAX_SYMBOL_SIZE,
+                                     name_with_module(&kernel->table.names, name, len, name + len),
+                                     .rank = kernel->table.symbols.len});
+    }
+    symtab_sort(&kernel->table);
+}
+
+bool kernel_symbol_at(struct kernel_symbols *kernel, uint64_t address, struct kernel_symbol *out) {
+    if (kernel->method == UNTRIED) {
+        kernel->method = load_program(kernel) ? ASKING : LISTED;
+        if (kernel->method == LISTED)
+            read_list(kernel);
+    }
+    if (kernel->method == ASKING && !symtab_find(&kernel->table, address))
+        ask_program(kernel, address);
+    const struct symbol *symbol = symtab_find(&kernel->table, address);
+    if (!symbol)
+        return false;
+    const char *module = symbol->name + strlen(symbol->name) + 1;
+    *out =
+        (struct kernel_symbol){symbol->name, *module ? module : NULL, symbol->start, symbol->size};
+    return true;
+}
+
+uint64_t kernel_address_of(struct kernel_symbols *kernel, const char *name) {
+    size_t at = 0, len = strlen(name);
+    for (const char *line; (line = next_line(kernel, &at));)
+        if (strncmp(line + NAME_COLUMN, name, len) == 0 && strchr("\t\n", line[NAME_COLUMN + len]))
+            return strtoull(line, NULL, 16);
+    return 0;
+}
+
+struct build_id kernel_build_id(void) {
+    struct build_id id = {0};
+    struct strbuf notes = {0};
+    if (read_file_at(AT_FDCWD, "/sys/kernel/notes", &notes))
+        build_id_from_notes((struct cursor){(uint8_t *)notes.data, notes.len}, &id);
+    strbuf_free(&notes);
+    return id;
+}
