@@ -1,8 +1,11 @@
 #include "cli/commands.h"
 
+#include "cli/perf/commands.h"
+
 // clang-format off
 static const struct command *const subcommands[] = {
     /* The profiler */
+    &flame_command,
 
     /* ftrace */
 

@@ -1,0 +1,16 @@
+/* The views of a profile. Each keeps any bytes in a name as text. */
+#pragma once
+
+#include "model/profile.h"
+#include "sys/output.h"
+
+/* A line for each stack, in order of name. */
+void flame_write_folded(const struct profile *profile, struct output *out);
+/* A picture, which zooms and searches where scripts run. */
+void flame_write_svg(const struct profile *profile, struct output *out);
+/* A page that needs nothing else. */
+void flame_write_html(const struct profile *profile, struct output *out);
+
+typedef void flame_writer(const struct profile *profile, struct output *out);
+/* The view that a file's name asks for, or NULL. */
+flame_writer *flame_writer_for(const char *path);
