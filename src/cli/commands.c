@@ -8,6 +8,7 @@ static const struct command *const subcommands[] = {
     &flame_command,
 
     /* ftrace */
+    &ftrace_command,
 
     /* File access */
 
@@ -21,6 +22,7 @@ static const struct command *const peers[] = {
     /* The profiler */
 
     /* ftrace */
+    &trace_cmd_command,
 
     /* File access */
 

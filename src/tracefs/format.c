@@ -57,24 +57,55 @@ static const struct event_format *convert(struct arena *arena, const struct tep_
     return format;
 }
 
-const struct event_format *event_format_parse(struct arena *arena, const char *category,
-                                              const char *text, size_t size) {
+struct tep_handle *format_parser_new(unsigned long_size) {
+    tep_set_loglevel(TEP_LOG_NONE);
+    struct tep_handle *tep = tep_alloc();
+    if (!tep)
+        abort();
+    tep_set_long_size(tep, (int)long_size);
+    return tep;
+}
+
+/* libtraceevent recurses once for each bracket and operator of an argument, without a limit. */
+static bool would_exhaust_the_stack(const char *text, size_t size) {
+    enum { MOST = 4000 };
+    size_t depth = 0, operators = 0;
+    for (size_t i = 0; i < size && depth + operators < MOST; i++) {
+        if (text[i] == '(' || text[i] == '[' || text[i] == '{')
+            depth++;
+        else if (text[i] == ')' || text[i] == ']' || text[i] == '}')
+            depth -= depth > 0;
+        else if (text[i] && strchr("+-*/%&|^<>=!~?", text[i]))
+            operators++;
+    }
+    return depth + operators >= MOST;
+}
+
+struct tep_event *format_parser_add(struct tep_handle *tep, const char *category, const char *text,
+                                    size_t size) {
+    struct tep_event *event = NULL;
+    if (would_exhaust_the_stack(text, size) || tep_parse_format(tep, &event, text, size, category))
+        return NULL;
+    return event;
+}
+
+struct tep_event *format_parser_add_fields(struct tep_handle *tep, const char *category,
+                                           const char *text, size_t size) {
     static const char marker[] = "\nprint fmt:";
     const char *print_fmt = memmem(text, size, marker, strlen(marker));
     struct strbuf fields_only = {0};
     strbuf_add(&fields_only, text, print_fmt ? (size_t)(print_fmt - text) : size);
     strbuf_puts(&fields_only, "\nprint fmt: \"\"\n");
-
-    tep_set_loglevel(TEP_LOG_NONE);
-    struct tep_handle *tep = tep_alloc();
-    struct tep_event *event = NULL;
-    const struct event_format *format = NULL;
-    if (tep) {
-        tep_set_long_size(tep, sizeof(long));
-        if (tep_parse_format(tep, &event, fields_only.data, fields_only.len, category) == 0)
-            format = convert(arena, event);
-        tep_free(tep);
-    }
+    struct tep_event *event = format_parser_add(tep, category, fields_only.data, fields_only.len);
     strbuf_free(&fields_only);
+    return event;
+}
+
+const struct event_format *event_format_parse(struct arena *arena, const char *category,
+                                              const char *text, size_t size) {
+    struct tep_handle *tep = format_parser_new(sizeof(long));
+    const struct tep_event *event = format_parser_add_fields(tep, category, text, size);
+    const struct event_format *format = event ? convert(arena, event) : NULL;
+    tep_free(tep);
     return format;
 }

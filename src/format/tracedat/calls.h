@@ -1,0 +1,47 @@
+/* Pairs the entries and exits of a function graph, task by task. */
+#pragma once
+
+#include "format/tracedat/merge.h"
+
+/* One line of a graph. */
+struct graph_step {
+    enum { STEP_OPEN, STEP_LEAF, STEP_CLOSE } kind;
+    const struct trace_event *event; /* of the entry, but for STEP_CLOSE; its data may be gone */
+    uint64_t function, duration, result;
+    uint32_t depth;
+    bool has_result; /* the kernel records return values */
+};
+
+struct call_frame {
+    uint64_t function; /* 0 if its entry is not in the trace */
+    uint64_t time_in_callees;
+    struct trace_event entry;
+    bool shown;
+};
+
+/* A call that has returned. */
+struct call {
+    int32_t pid;
+    uint64_t function, duration, self;
+    const struct call_frame *callers; /* outermost first */
+    size_t depth;
+};
+
+typedef void step_handler(void *context, const struct graph_step *step);
+
+struct calls;
+
+NEVER_NULL struct calls *calls_new(void);
+void calls_free(struct calls *calls);
+
+/* Use one of these three on all events. Each is false for an event that is no part of a graph. */
+
+/* Gives the lines of the whole graph. An exit that directly follows its entry makes one leaf, and
+ * is taken from the merge. */
+bool calls_draw(struct calls *calls, struct merge *merge, const struct trace_event *event,
+                step_handler *handler, void *context);
+/* Gives only the calls that took `least` nanoseconds or more. Entries wait until that is known. */
+bool calls_draw_slow(struct calls *calls, const struct trace_event *event, uint64_t least,
+                     step_handler *handler, void *context);
+/* Also false for an entry; for an exit, fills *out, which is valid until the next event. */
+bool calls_complete(struct calls *calls, const struct trace_event *event, struct call *out);

@@ -1,0 +1,79 @@
+#include "format/tracedat/symbols.h"
+
+#include <ctype.h>
+
+/* "ffffffff81000000 T name\t[module]" */
+static void add_line(struct recorded_symbols *symbols, const char *at, const char *end) {
+    uint64_t address = 0;
+    for (; at < end && isxdigit((unsigned char)*at); at++)
+        address = address << 4 | ((*at & 15) + 9 * (*at > '9'));
+    if (end - at < 4 || at[0] != ' ' || at[2] != ' ' || !address)
+        return;
+    /* Absolute symbols are no addresses, and ARM marks code and data with names such as $a. */
+    if (at[1] == 'A' || at[1] == 'a' || at[3] == '$')
+        return;
+    const char *name = at + 3, *tab = memchr(name, '\t', end - name);
+    vec_push(&symbols->entries, (struct recorded_symbol){address, symbols->names.len});
+    strbuf_add(&symbols->names, name, (tab ? tab : end) - name);
+    strbuf_putc(&symbols->names, '\0');
+}
+
+static void add_piece(void *context, const char *piece, size_t size) {
+    struct recorded_symbols *symbols = context;
+    struct strbuf *partial = &symbols->partial_line;
+    const char *end = piece + size;
+    for (const char *newline; (newline = memchr(piece, '\n', end - piece)); piece = newline + 1) {
+        if (partial->len) {
+            strbuf_add(partial, piece, newline - piece);
+            add_line(symbols, partial->data, partial->data + partial->len);
+            strbuf_truncate(partial, 0);
+        } else {
+            add_line(symbols, piece, newline);
+        }
+    }
+    strbuf_add(partial, piece, end - piece);
+}
+
+/* Of several names for one address the first in the file sorts last, where the search ends. */
+static int compare_symbols(const void *left, const void *right) {
+    const struct recorded_symbol *a = left, *b = right;
+    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(b->name, a->name);
+}
+
+bool recorded_symbols_load(struct recorded_symbols *symbols, const struct packed *text) {
+    bool ok = packed_stream(text, add_piece, symbols);
+    add_piece(symbols, "\n", 1);
+    vec_sort(&symbols->entries, compare_symbols);
+    return ok;
+}
+
+static bool covers(const struct recorded_symbols *symbols, size_t i, uint64_t address) {
+    const struct recorded_symbol *entries = symbols->entries.items;
+    if (i + 1 >= symbols->entries.len)
+        return i < symbols->entries.len && entries[i].address == address;
+    return entries[i].address <= address && address < entries[i + 1].address;
+}
+
+bool recorded_symbols_find(struct recorded_symbols *symbols, uint64_t address,
+                           struct address_name *out) {
+    uint32_t *index = &symbols->recent[(address ^ address >> 12) % ARRAY_LEN(symbols->recent)];
+    if (!covers(symbols, *index, address)) {
+        size_t low = 0, high = symbols->entries.len;
+        while (high - low > 1) {
+            size_t middle = low + (high - low) / 2;
+            *(symbols->entries.items[middle].address <= address ? &low : &high) = middle;
+        }
+        *index = low;
+        if (!covers(symbols, low, address))
+            return false;
+    }
+    const struct recorded_symbol *found = &symbols->entries.items[*index];
+    *out = (struct address_name){symbols->names.data + found->name, found->address};
+    return true;
+}
+
+void recorded_symbols_free(struct recorded_symbols *symbols) {
+    vec_free(&symbols->entries);
+    strbuf_free(&symbols->names);
+    strbuf_free(&symbols->partial_line);
+}
