@@ -47,14 +47,14 @@ flame_box_vec flame_layout(const struct profile *profile) {
     uint32_t *children = list_children(profile, trees);
     flame_box_vec boxes = {xcalloc(count - 1, sizeof(struct flame_box)), count - 1, count - 1};
     for (size_t i = 0; i < count; i++) {
-        const struct flame_box *parent = i ? &boxes.items[trees[i].position] : NULL;
-        uint32_t position = parent ? trees[i].position + 1 : 0;
-        uint64_t start = parent ? parent->start : 0;
+        struct flame_box parent = i ? boxes.items[trees[i].position] : (struct flame_box){0};
+        uint32_t position = i ? trees[i].position + 1 : 0;
+        uint64_t start = parent.start;
         for (size_t k = 0; k < trees[i].child_count; k++) {
             uint32_t node = children[trees[i].first_child + k];
             struct subtree *child = &trees[node];
             child->position = position;
-            boxes.items[position] = (struct flame_box){node, parent ? parent->depth + 1 : 0, start,
+            boxes.items[position] = (struct flame_box){node, i ? parent.depth + 1 : 0, start,
                                                        child->total, child->before};
             position += child->size;
             start += child->total;
