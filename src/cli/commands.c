@@ -11,6 +11,7 @@ static const struct command *const subcommands[] = {
     &ftrace_command,
 
     /* File access */
+    &files_command,
 
     /* Scripts */
 
@@ -25,6 +26,7 @@ static const struct command *const peers[] = {
     &trace_cmd_command,
 
     /* File access */
+    &fatrace_command,
 
     /* Scripts */
 

@@ -8,3 +8,6 @@ extern const struct command ftrace_command, trace_cmd_command;
 
 /* The command that a program name stands for: `trowel` itself, unless it is a peer's name. */
 const struct command *command_for_program(const char *name);
+
+/* File access */
+extern const struct command files_command, fatrace_command;

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FILE_SIZE = 128 << 20, SCANS_WORTH_A_TABLE = 6 };
+enum { MAX_FILE_SIZE = 1 << 27, SCANS_WORTH_A_TABLE = 12 };
 
 #define RAW_BTF_ADVICE "name a raw BTF file, such as a copy of /sys/kernel/btf/vmlinux"
 
@@ -33,6 +33,7 @@ static inline bool index_next(struct btf_file *file) {
     if (left < sizeof(struct btf_type))
         return false;
     const struct btf_type *record = (const void *)(file->records + file->indexed_size);
+    __builtin_prefetch((const char *)record + 2048); /* each step waits for the one before */
     unsigned kind = record_kind(record);
     if (kind == BTF_KIND_UNKN || kind >= ARRAY_LEN(trailers))
         return false;
@@ -40,7 +41,7 @@ static inline bool index_next(struct btf_file *file) {
         sizeof(*record) + trailers[kind].once + trailers[kind].each * record_count(record);
     if (size > left)
         return false;
-    file->offsets.items[file->offsets.len++] = file->indexed_size;
+    file->offsets.items[file->offsets.len++] = (struct btf_position){file->indexed_size, kind};
     file->indexed_size += size;
     return true;
 }
@@ -56,7 +57,7 @@ static inline const struct btf_type *own_record(struct btf_file *file, uint32_t 
     while (id - file->first_id >= file->offsets.len)
         if (!index_next(file))
             return NULL;
-    return (const void *)(file->records + file->offsets.items[id - file->first_id]);
+    return (const void *)(file->records + file->offsets.items[id - file->first_id].offset);
 }
 
 const struct btf_type *btf_file_record(struct btf_file *file, uint32_t id) {
@@ -130,8 +131,8 @@ bool btf_file_open(struct btf_file *file, const char *path, bool trusted, struct
     file->first_id = file->base ? index_all(file->base) : 1;
     /* Room for the most records that could fit. Pages that stay untouched cost nothing. */
     file->offsets.cap = file->records_size / sizeof(struct btf_type) + 1;
-    file->offsets.items = xreallocarray(NULL, file->offsets.cap, sizeof(uint32_t));
-    file->ctypes.arena = file->arena;
+    file->offsets.items = xreallocarray(NULL, file->offsets.cap, sizeof(struct btf_position));
+    file->ctypes.arena = file->answers.arena = file->arena;
     if (!trusted) {
         uint32_t end = index_all(file);
         if (file->indexed_size != file->records_size)
@@ -182,8 +183,18 @@ static inline bool is_of_kinds(const struct btf_type *record, uint32_t kinds) {
     return kind & kinds && (record_count(record) || !(kind & kinds_named[BTF_ENUMS]));
 }
 
+static inline void skip_other_kinds(struct name_walk *walk) {
+    struct btf_file *file = walk->file;
+    uint32_t at = walk->position, kinds = walk->kinds;
+    while ((at < file->offsets.len || index_next(file)) &&
+           !(kinds >> file->offsets.items[at].kind & 1))
+        at++;
+    walk->position = at;
+}
+
 static inline bool next_name(struct name_walk *walk, struct btf_name *name) {
     for (;; walk->position++, walk->item = 0) {
+        skip_other_kinds(walk);
         name->id = walk->file->first_id + walk->position;
         const struct btf_type *record = own_record(walk->file, name->id);
         if (!record)
@@ -241,6 +252,10 @@ uint32_t btf_file_find(struct btf_file *file, enum btf_names kind, const char *t
     if (table->slots)
         return slot_of(file, table, walk.kinds, text)->id;
 
+    const char *question = arena_printf(file->arena, "%d%s", kind, text);
+    struct hashmap_entry *answer = hashmap_entry(&file->answers, question, strlen(question));
+    if (answer->number)
+        return answer->number - 1;
     uint32_t id = 0;
     for (struct btf_name name; !id && next_name(&walk, &name);) {
         const char *candidate = btf_file_string(file, name.offset);
@@ -248,6 +263,7 @@ uint32_t btf_file_find(struct btf_file *file, enum btf_names kind, const char *t
             id = name.id;
     }
     table->records_scanned += walk.position;
+    answer->number = (uint64_t)id + 1;
     return id;
 }
 

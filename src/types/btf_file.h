@@ -12,6 +12,11 @@ struct btf_name {
     uint32_t offset, id;
 };
 
+/* With the kind here, a search passes over most records without touching them. */
+struct btf_position {
+    uint32_t offset : 27, kind : 5;
+};
+
 struct btf_name_table {
     struct btf_name *slots; /* NULL until searching without it has cost as much as making it */
     size_t mask, records_scanned;
@@ -31,10 +36,11 @@ struct btf_file {
     uint32_t records_size, strings_size;
 
     uint32_t first_id;
-    VEC(uint32_t) offsets; /* of the records, only as far as they have been needed */
+    VEC(struct btf_position) offsets; /* of the records, only as far as they have been needed */
     uint32_t indexed_size;
     struct btf_name_table type_names, enumerator_names;
-    struct hashmap ctypes; /* by id */
+    struct hashmap answers; /* of the scans so far, by kind and name */
+    struct hashmap ctypes;  /* by id */
 };
 
 /* Reads `path` into a file whose first four fields are set. Only the kernel's own is `trusted`. */

@@ -167,3 +167,21 @@ TEST(btf_file_that_is_damaged_is_refused_or_survived) {
     strbuf_free(&text);
     LIBBPF(btf__free)(made);
 }
+
+GUEST_TEST(btf_finds_what_only_a_module_has) {
+    struct kernel_btf *btf = kernel_btf_new(NULL);
+    struct btf_symbol function;
+    struct error err;
+    expect(!kernel_btf_function(btf, "vmlinux", "ext4_sync_file", &function));
+    expect(kernel_btf_function(btf, NULL, "ext4_sync_file", &function));
+    expect_text(function.module, "ext4");
+    expect_text(spelled(function.type), "int(struct file *, loff_t, loff_t, int)");
+    expect(kernel_btf_module_fd(btf, "ext4", &err) > 0);
+    expect_int(kernel_btf_module_fd(btf, "vmlinux", &err), 0);
+    expect_int(kernel_btf_module_fd(btf, "absent", &err), -1);
+    expect(kernel_btf_prefer_module(btf, "ext4"));
+    const struct ctype *inode = kernel_btf_type(btf, BTF_STRUCTS, "ext4_inode_info");
+    expect(
+        ctype_same(member_of(inode, "vfs_inode").type, kernel_btf_type(btf, BTF_STRUCTS, "inode")));
+    kernel_btf_free(btf);
+}
