@@ -72,9 +72,8 @@ static struct c_source *read_header(struct cdecl *scope, const char *path,
     int fd = open_regular_at(AT_FDCWD, path, O_RDONLY);
     if (fd >= 0 && read_all(fd, CDECL_MAX_TEXT - scope->bytes, &text)) {
         scope->bytes += text.len;
-        source = arena_new(&scope->arena, struct c_source);
-        *source = (struct c_source){path, arena_copy(&scope->arena, strbuf_text(&text), text.len),
-                                    text.len, .is_header = true};
+        source = c_new_source(scope, path, strbuf_text(&text), text.len);
+        source->is_header = true;
     } else if (errno == EFBIG) {
         c_fail(scope, at, NULL, "with %s, the C declarations come to more than %d MB", path,
                CDECL_MAX_TEXT >> 20);

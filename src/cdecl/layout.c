@@ -33,7 +33,8 @@ void c_lay_out(struct arena *arena, struct ctype *record, const struct c_field *
     struct ctype_member *members = arena_array(arena, struct ctype_member, count);
     uint64_t end = 0; /* in bits */
     body->align = MAX(attributes.aligned, 1);
-    for (const struct c_field *field = fields; field < fields + count; field++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct c_field *field = &fields[i];
         struct ctype_member member = field->member;
         bool packed = attributes.packed || field->attributes.packed;
         uint32_t align = align_of_field(field, packed, pack);

@@ -98,13 +98,12 @@ static void skip_other(struct c_parser *p, bool at_start) {
 }
 
 void c_declarations(struct c_parser *p) {
-    for (bool at_start = true; c_peek(p)->kind != C_END;
-         at_start = c_is_one_of(p->next - 1, " ; } ")) {
+    for (const struct c_token *first = p->next; c_peek(p)->kind != C_END;) {
         if (c_accept(p, "typedef"))
             type_definition(p);
         else if (c_is_one_of(c_peek(p), " struct union enum "))
             c_tagged_type(p);
         else
-            skip_other(p, at_start);
+            skip_other(p, p->next == first || c_is_one_of(p->next - 1, " ; } "));
     }
 }

@@ -75,11 +75,14 @@ static void begin(struct cdecl *scope, struct cdecl_error *err) {
     scope->failed = false;
 }
 
-static struct c_source *new_source(struct cdecl *scope, const char *name, const char *text,
-                                   size_t length) {
+struct c_source *c_new_source(struct cdecl *scope, const char *name, const char *text,
+                              size_t length) {
+    char *copy = arena_copy(&scope->arena, text, length);
+    for (size_t i = 0; i < length; i++) /* some editors end lines with a carriage return alone */
+        if (copy[i] == '\r' && copy[i + 1] != '\n')
+            copy[i] = '\n';
     struct c_source *source = arena_new(&scope->arena, struct c_source);
-    *source = (struct c_source){arena_strdup(&scope->arena, name),
-                                arena_copy(&scope->arena, text, length), length};
+    *source = (struct c_source){arena_strdup(&scope->arena, name), copy, length};
     return source;
 }
 
@@ -100,7 +103,7 @@ bool cdecl_parse(struct cdecl *scope, const char *file, int first_line, const ch
                       CDECL_MAX_TEXT >> 20);
     scope->bytes += length;
     c_token_vec tokens = {0};
-    c_preprocess(scope, new_source(scope, file, text, length), first_line, &tokens, 0);
+    c_preprocess(scope, c_new_source(scope, file, text, length), first_line, &tokens, 0);
     return parse_tokens(scope, &tokens);
 }
 
@@ -117,7 +120,7 @@ const struct ctype *cdecl_parse_type(struct cdecl *scope, const char *text,
     struct cdecl_error *outer_err = scope->err;
     bool outer_failed = scope->failed;
     begin(scope, err);
-    struct c_lexer lexer = {scope, new_source(scope, "type", text, strlen(text)), .line = 1};
+    struct c_lexer lexer = {scope, c_new_source(scope, "type", text, strlen(text)), .line = 1};
     c_token_vec tokens = {0};
     do
         vec_push(&tokens, c_lex(&lexer));
@@ -135,7 +138,7 @@ const struct ctype *cdecl_parse_type(struct cdecl *scope, const char *text,
 
 static void predefine(struct cdecl *scope) {
     struct strbuf text = {0};
-    strbuf_puts(&text, "#define __KERNEL__ 1\n");
+    strbuf_puts(&text, "#define __KERNEL__ 1\n#define __LITTLE_ENDIAN_BITFIELD\n");
     if (kernel_btf_exists(scope->btf))
         strbuf_puts(&text, "#define BPFTRACE_HAVE_BTF 1\n");
     for (size_t i = 0; i < ARRAY_LEN(inherited); i++)

@@ -49,6 +49,9 @@ struct cdecl {
 /* Records an error at a token, unless there is one already, and is false. */
 bool c_fail(struct cdecl *scope, const struct c_token *at, const char *advice, const char *fmt, ...)
     PRINTF_LIKE(4);
+/* Copies the name and the text. */
+struct c_source *c_new_source(struct cdecl *scope, const char *name, const char *text,
+                              size_t length);
 struct cdecl_place c_place_of(const struct c_token *token);
 /* The advice for a name that was not found: the nearest names, or else `otherwise`. */
 const char *c_suggest(struct cdecl *scope, enum btf_names kind, const char *name,

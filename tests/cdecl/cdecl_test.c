@@ -94,7 +94,7 @@ TEST(cdecl_parses_type_texts) {
 
 TEST(cdecl_records_macros_and_follows_conditionals) {
     parse("\xef\xbb\xbf#define A (1 << 2) /* four */ \\\r\n + B // more\r\n#define B\xc2\xa0 1\r\n"
-          "#define F(x) x\n#define G (x)\n#define GONE\n#undef GONE\n#pragma whatever\n"
+          "#define F(x) x\r#define G (x)\n#define GONE\n#undef GONE\n#pragma whatever\n"
           "#if A == 5 && defined(F) && !defined GONE && !UNKNOWN\n#define R \"a // b\"\n"
           "#elif 1 / 0\n#else\n#error don't\n#endif\n#if 0\n#if ((\n#bad\n#endif\n#endif");
     expect_text(cdecl_find_macro(scope, "A")->text, "(1 << 2) + B");
@@ -139,6 +139,7 @@ TEST(cdecl_errors_name_the_cause_and_the_place) {
         {"struct a { long char x; }", "10:12+4: these words do not make a type"},
         {"#ifdef A", "10:2+5: this conditional has no #endif"},
         {"#endif", "10:2+5: #endif without #if"},
+        {"@", "10:1+1: expected a declaration, found '@'"},
         {"#error too  old", "10:2+5: #error too old"},
         {"/* open", "10:1+2: this comment never ends"},
     };
