@@ -120,7 +120,7 @@ static size_t read_batch(struct session *s) {
     if (!output_flush(&s->out))
         loop_stop(s->loop);
     if (s->sink.overflows && !overflows)
-        notice("the kernel's queue has overflowed: events are missing from here on");
+        notice("the kernel's queue has overflowed: some events are missing here");
     return count;
 }
 

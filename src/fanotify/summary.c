@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "fanotify/print.h"
 
-enum { MAX_PAIRS = 32768, MAX_BYTES = 16 << 20 };
+enum { MAX_PAIRS = 32768, MAX_BYTES = 24 << 20 };
 
 #define OTHER_FILES "(other files)"
 #define OTHER_PROCESSES "(other processes)"
@@ -36,45 +36,52 @@ static uint64_t events_of(const struct hashmap_entry *pair) {
 static struct tally *tally_with(struct file_summary *summary, const char *path) {
     strbuf_putc(&summary->key, '\0');
     strbuf_puts(&summary->key, path);
+    summary->pairs.arena = &summary->arena;
     struct hashmap_entry *pair =
         hashmap_entry(&summary->pairs, summary->key.data, summary->key.len);
-    if (!pair->value) {
-        pair->value = xcalloc(1, sizeof(struct tally));
-        summary->bytes += summary->key.len;
-    }
+    if (!pair->value)
+        pair->value = arena_new(&summary->arena, struct tally);
     strbuf_truncate(&summary->key, 0);
     return pair->value;
 }
 
-static int compare_pairs(const void *a, const void *b) {
-    return COMPARE(events_of(b), events_of(a));
+/* The least power of two that no more than a quarter of the pairs reach. A sort would take so long
+ * that the kernel's queue overflowed meanwhile. */
+static uint64_t busy_threshold(const struct hashmap *pairs) {
+    size_t with_top_bit[64] = {0}, busier = 0;
+    hashmap_each (pair, pairs)
+        with_top_bit[63 - __builtin_clzll(events_of(pair) | 1)]++;
+    int bit = 62;
+    while (bit >= 0 && (busier += with_top_bit[bit]) <= MAX_PAIRS / 4)
+        bit--;
+    return UINT64_C(1) << (bit + 1);
+}
+
+static void carry_over(struct file_summary *summary, const struct hashmap_entry *pair, bool busy) {
+    const char *path = side_of(pair, BY_FILE);
+    bool keep_file = busy && summary->arena.total < MAX_BYTES / 2;
+    if (!keep_file && !streq(path, OTHER_FILES))
+        summary->folded += events_of(pair);
+    strbuf_puts(&summary->key, summary->pairs.len < MAX_PAIRS / 2 ? pair->key : OTHER_PROCESSES);
+    add_tally(tally_with(summary, keep_file ? path : OTHER_FILES), pair->value);
 }
 
 /* Keeps the busiest pairs, and adds the rest to rows for "other", so that totals stay exact. */
 static void make_room(struct file_summary *summary) {
     struct hashmap old = summary->pairs;
-    VEC(struct hashmap_entry) pairs = {0};
-    hashmap_each (pair, &old)
-        vec_push(&pairs, *pair);
-    vec_sort(&pairs, compare_pairs);
+    struct arena old_arena = summary->arena;
     summary->pairs = (struct hashmap){0};
-    summary->bytes = 0;
-    vec_each (pair, &pairs) {
-        const char *path = side_of(pair, BY_FILE);
-        bool keep_file = summary->pairs.len < MAX_PAIRS / 4 && summary->bytes < MAX_BYTES / 2;
-        if (!keep_file && !streq(path, OTHER_FILES))
-            summary->folded += events_of(pair);
-        strbuf_puts(&summary->key,
-                    summary->pairs.len < MAX_PAIRS / 2 ? pair->key : OTHER_PROCESSES);
-        add_tally(tally_with(summary, keep_file ? path : OTHER_FILES), pair->value);
-        free(pair->value);
-    }
-    vec_free(&pairs);
-    hashmap_free(&old);
+    summary->arena = (struct arena){0};
+    uint64_t threshold = busy_threshold(&old);
+    for (int busy = 1; busy >= 0; busy--)
+        hashmap_each (pair, &old)
+            if ((events_of(pair) >= threshold) == busy)
+                carry_over(summary, pair, busy);
+    arena_free(&old_arena);
 }
 
 void file_summary_add(struct file_summary *summary, const struct file_access *access) {
-    if (summary->pairs.len >= MAX_PAIRS || summary->bytes >= MAX_BYTES)
+    if (summary->pairs.len >= MAX_PAIRS || summary->arena.total >= MAX_BYTES)
         make_room(summary);
     strbuf_puts(&summary->key, access->process->comm);
     strbuf_putc(&summary->key, '(');
@@ -87,9 +94,7 @@ void file_summary_add(struct file_summary *summary, const struct file_access *ac
 }
 
 void file_summary_free(struct file_summary *summary) {
-    hashmap_each (pair, &summary->pairs)
-        free(pair->value);
-    hashmap_free(&summary->pairs);
+    arena_free(&summary->arena);
     strbuf_free(&summary->key);
     *summary = (struct file_summary){0};
 }

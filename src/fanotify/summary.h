@@ -22,7 +22,7 @@ extern const struct tally_column tally_columns[TALLY_COLUMNS];
 
 struct file_summary {
     struct hashmap pairs; /* from "COMM(PID)", a NUL and a path, to a tally */
-    size_t bytes;
+    struct arena arena;
     uint64_t events, folded; /* `folded` ones have lost their file's name, for want of room */
     struct strbuf key;
 };

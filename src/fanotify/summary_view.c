@@ -7,6 +7,9 @@
 static const size_t shown_tallies[] = {0, 1, 2, 3, 5, 6, 7};
 enum { NAME_COLUMN = ARRAY_LEN(shown_tallies) };
 
+/* No events are read while the table is filled. */
+enum { MAX_ROWS = 2000 };
+
 static const struct view_column columns[] = {
     {"Events", 0, true}, {"Open", 0, true},          {"Read", 0, true},
     {"Write", 0, true},  {"New", 0, true},           {"Del", 0, true},
@@ -20,9 +23,11 @@ static void fill(void *context, struct table_view *table, const struct view_row 
         file_summary_rank(view->summary, parent ? !view->side : view->side,
                           parent ? parent->cells[NAME_COLUMN].text : NULL, &arena);
     if (!parent)
-        table_view_title(table, "trowel files: %lu events, by %s%s", view->summary->events,
+        table_view_title(table, "trowel files: %lu events, by %s%s%s", view->summary->events,
                          view->side == BY_FILE ? "file" : "process",
+                         rows.len > MAX_ROWS ? " (the busiest only)" : "",
                          view->sink->overflows ? "; SOME WERE LOST" : "");
+    rows.len = MIN(rows.len, MAX_ROWS);
     vec_each (row, &rows) {
         struct view_cell cells[NAME_COLUMN + 1] = {[NAME_COLUMN] = {row->name}};
         for (size_t i = 0; i < NAME_COLUMN; i++) {
