@@ -18,6 +18,16 @@ bool parse_i64(const char *text, int base, int64_t *out) {
     return isxdigit((unsigned char)text[text[0] == '-']) && !*end && !errno;
 }
 
+bool parse_bool(const char *text, bool *out) {
+    static const char words[][6] = {"0", "1", "false", "true", "off", "on", "no", "yes"};
+    for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+        *out = i % 2;
+        if (strcasecmp(text, words[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool wildcard_match(const char *pattern, const char *text) {
     const char *after_star = NULL, *retry = NULL;
     while (*text) {

@@ -6,6 +6,8 @@
 /* The whole text must be the number. `base` is as for strtoull. */
 bool parse_u64(const char *text, int base, uint64_t *out);
 bool parse_i64(const char *text, int base, int64_t *out);
+/* Takes 1, true, on and yes, or 0, false, off and no, in any case. */
+bool parse_bool(const char *text, bool *out);
 
 /* Matches a pattern in which `*` is any run of characters and nothing else is special. */
 bool wildcard_match(const char *pattern, const char *text);

@@ -63,6 +63,9 @@ struct cdecl_constant {
 
 /* An enumerator, or a constant of the system's headers such as AF_INET. Not a #define. */
 bool cdecl_find_constant(struct cdecl *scope, const char *name, struct cdecl_constant *out);
+/* Only an enumerator of the script's own. Never opens BTF. */
+bool cdecl_find_declared_constant(const struct cdecl *scope, const char *name,
+                                  struct cdecl_constant *out);
 
 struct cdecl_macro {
     const char *name;

@@ -208,10 +208,15 @@ const struct ctype *cdecl_find_type(struct cdecl *scope, const char *name) {
     return type ? type : kernel_btf_type(scope->btf, BTF_TYPEDEFS, name);
 }
 
-bool cdecl_find_constant(struct cdecl *scope, const char *name, struct cdecl_constant *out) {
+bool cdecl_find_declared_constant(const struct cdecl *scope, const char *name,
+                                  struct cdecl_constant *out) {
     const struct cdecl_constant *own = hashmap_get_str(&scope->enumerators, name);
     *out = own ? *own : (struct cdecl_constant){0};
-    if (own)
+    return own != NULL;
+}
+
+bool cdecl_find_constant(struct cdecl *scope, const char *name, struct cdecl_constant *out) {
+    if (cdecl_find_declared_constant(scope, name, out))
         return true;
     bool in_table = arch_constant(name, &out->value);
     if (!in_table || arch_constant_may_differ(name))

@@ -14,7 +14,8 @@ void asm_place(struct assembler *as, uint32_t label) {
 }
 
 void asm_insn(struct assembler *as, int code, int dst, int src, int offset, int32_t imm) {
-    vec_push(&as->insns, (struct pending_insn){{code, dst, src, (int16_t)offset, imm}, 0, as->origin});
+    vec_push(&as->insns,
+             (struct pending_insn){{code, dst, src, (int16_t)offset, imm}, 0, as->origin});
 }
 
 void asm_alu(struct assembler *as, int op, int dst, int src) {
@@ -151,7 +152,8 @@ void asm_finish(struct assembler *as, struct arena *arena, struct bytecode *out)
     if (as->insns.len > 2 * ISLAND_SPACING)
         add_islands(as);
     size_t count = as->insns.len;
-    *out = (struct bytecode){arena_array(arena, struct bpf_insn, count), arena_array(arena, const void *, count), count};
+    *out = (struct bytecode){arena_array(arena, struct bpf_insn, count),
+                             arena_array(arena, const void *, count), count};
     for (size_t i = 0; i < count; i++) {
         const struct pending_insn *pending = &as->insns.items[i];
         out->insns[i] = pending->insn;

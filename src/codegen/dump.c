@@ -1,7 +1,9 @@
 #include "codegen/codegen.h"
 
-static const char alu_names[16][5] = {"+=", "-=", "*=", "/=", "|=", "&=", "<<=", ">>=", "neg", "%=", "^=", "=", "s>>="};
-static const char jump_names[16][4] = {"", "==", ">", ">=", "&", "!=", "s>", "s>=", "", "", "<", "<=", "s<", "s<="};
+static const char alu_names[16][5] = {
+    "+=", "-=", "*=", "/=", "|=", "&=", "<<=", ">>=", "neg", "%=", "^=", "=", "s>>="};
+static const char jump_names[16][4] = {"",    "==", ">", ">=", "&",  "!=", "s>",
+                                       "s>=", "",   "",  "<",  "<=", "s<", "s<="};
 
 static void dump_source(const struct bpf_insn *insn, bool is_register, struct strbuf *out) {
     strbuf_printf(out, is_register ? "r%d" : "%d", is_register ? insn->src_reg : insn->imm);
@@ -9,10 +11,12 @@ static void dump_source(const struct bpf_insn *insn, bool is_register, struct st
 
 static void dump_alu(const struct bpf_insn *insn, struct strbuf *out) {
     if (BPF_OP(insn->code) == BPF_END) {
-        strbuf_printf(out, "r%d = %s%d r%d", insn->dst_reg, BPF_SRC(insn->code) ? "be" : "le", insn->imm, insn->dst_reg);
+        strbuf_printf(out, "r%d = %s%d r%d", insn->dst_reg, BPF_SRC(insn->code) ? "be" : "le",
+                      insn->imm, insn->dst_reg);
         return;
     }
-    strbuf_printf(out, "%c%d %s ", BPF_CLASS(insn->code) == BPF_ALU ? 'w' : 'r', insn->dst_reg, alu_names[insn->code >> 4]);
+    strbuf_printf(out, "%c%d %s ", BPF_CLASS(insn->code) == BPF_ALU ? 'w' : 'r', insn->dst_reg,
+                  alu_names[insn->code >> 4]);
     dump_source(insn, BPF_SRC(insn->code), out);
 }
 
@@ -32,7 +36,8 @@ static void dump_jump(const struct bpf_insn *insn, size_t position, struct strbu
 static void dump_memory(const struct bpf_insn *insn, struct strbuf *out) {
     int bits = (const int[]){32, 16, 8, 64}[BPF_SIZE(insn->code) >> 3];
     if (BPF_CLASS(insn->code) == BPF_LDX) {
-        strbuf_printf(out, "r%d = *(u%d *)(r%d %+d)", insn->dst_reg, bits, insn->src_reg, insn->off);
+        strbuf_printf(out, "r%d = *(u%d *)(r%d %+d)", insn->dst_reg, bits, insn->src_reg,
+                      insn->off);
         return;
     }
     strbuf_printf(out, "*(u%d *)(r%d %+d) ", bits, insn->dst_reg, insn->off);
@@ -46,7 +51,8 @@ static void dump_wide(const struct bpf_insn *insn, struct strbuf *out) {
     else if (insn->src_reg == BPF_PSEUDO_FUNC)
         strbuf_printf(out, "r%d = callback %+d", insn->dst_reg, insn->imm);
     else
-        strbuf_printf(out, insn->src_reg == BPF_PSEUDO_MAP_FD ? "r%d = map%d" : "r%d = &map%d[%d]", insn->dst_reg, insn->imm, insn[1].imm);
+        strbuf_printf(out, insn->src_reg == BPF_PSEUDO_MAP_FD ? "r%d = map%d" : "r%d = &map%d[%d]",
+                      insn->dst_reg, insn->imm, insn[1].imm);
 }
 
 void bytecode_dump(const struct bytecode *code, struct strbuf *out) {

@@ -36,7 +36,8 @@ static void use(struct allocator *a, const struct ir_value *value) {
 
 /* A phi is written before each jump to its block. It starts at the first of them, and so shares
  * its place with nothing that those jumps still need. */
-static void visit_edge(struct allocator *a, const struct ir_block *from, const struct ir_block *to) {
+static void visit_edge(struct allocator *a, const struct ir_block *from,
+                       const struct ir_block *to) {
     if (to->values.items[0]->op != IR_PHI)
         return;
     size_t edge = ir_edge_number(from, to);
@@ -65,7 +66,8 @@ static double benefit(const struct interval *interval) {
 static void assign_register(struct allocator *a, struct interval *interval) {
     static const uint8_t order[] = {1, 2, 3, 6, 7, 8, 9};
     /* A parameter must not land on another one that has yet to be moved. */
-    bool must_survive = interval->calls_before_end > interval->calls_before || interval->value->op == IR_PARAM;
+    bool must_survive =
+        interval->calls_before_end > interval->calls_before || interval->value->op == IR_PARAM;
     int chosen = -1;
     for (size_t i = must_survive ? 3 : 0; i < ARRAY_LEN(order); i++) {
         const struct interval *holder = a->holders[order[i]];

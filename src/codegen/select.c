@@ -69,7 +69,8 @@ static int operand(struct selector *s, const struct ir_value *value, int temp) {
 }
 
 /* The register in which to compute a value, without overwriting `still_needed`. */
-static int work_register(const struct selector *s, const struct ir_value *value, const struct ir_value *still_needed) {
+static int work_register(const struct selector *s, const struct ir_value *value,
+                         const struct ir_value *still_needed) {
     int reg = register_of(s, value);
     return reg < 0 || (still_needed && reg == register_of(s, still_needed)) ? RESULT : reg;
 }
@@ -83,7 +84,8 @@ static void put_result(struct selector *s, const struct ir_value *value, int reg
 }
 
 static void select_arithmetic(struct selector *s, const struct ir_value *value) {
-    static const uint8_t codes[] = {BPF_ADD, BPF_SUB, BPF_MUL, BPF_DIV, BPF_MOD, BPF_AND, BPF_OR, BPF_XOR, BPF_LSH, BPF_RSH, BPF_ARSH};
+    static const uint8_t codes[] = {BPF_ADD, BPF_SUB, BPF_MUL, BPF_DIV, BPF_MOD, BPF_AND,
+                                    BPF_OR,  BPF_XOR, BPF_LSH, BPF_RSH, BPF_ARSH};
     const struct ir_value *a = value->args.items[0], *b = value->args.items[1];
     int code = codes[value->op - IR_ADD], reg = work_register(s, value, b);
     bool divides = value->op == IR_DIV || value->op == IR_MOD;
@@ -97,8 +99,10 @@ static void select_arithmetic(struct selector *s, const struct ir_value *value) 
     put_result(s, value, reg);
 }
 
-static void jump_on(struct selector *s, const struct ir_value *test, enum ir_cond cond, uint32_t label) {
-    static const uint8_t codes[] = {BPF_JEQ, BPF_JNE, BPF_JLT, BPF_JGE, BPF_JGT, BPF_JLE, BPF_JSLT, BPF_JSGE, BPF_JSGT, BPF_JSLE};
+static void jump_on(struct selector *s, const struct ir_value *test, enum ir_cond cond,
+                    uint32_t label) {
+    static const uint8_t codes[] = {BPF_JEQ, BPF_JNE,  BPF_JLT,  BPF_JGE,  BPF_JGT,
+                                    BPF_JLE, BPF_JSLT, BPF_JSGE, BPF_JSGT, BPF_JSLE};
     int a = operand(s, test->args.items[0], TEMP_A);
     const struct ir_value *b = test->args.items[1];
     if (is_small_const(b))
@@ -223,7 +227,8 @@ static void select_jump(struct selector *s, const struct ir_value *value) {
         set_phis(s, value->block, value->targets[i]);
     if (value->op == IR_BRANCH) {
         bool negate = value->targets[0]->id == next;
-        jump_on(s, value, negate ? ir_negate(value->cond) : value->cond, s->first_label + value->targets[negate]->id);
+        jump_on(s, value, negate ? ir_negate(value->cond) : value->cond,
+                s->first_label + value->targets[negate]->id);
         otherwise = value->targets[!negate]->id;
     }
     if (otherwise != next)

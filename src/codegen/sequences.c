@@ -75,8 +75,12 @@ static void emit_claim(struct assembler *as, const struct ir_value *claim) {
 }
 
 void emit_sequence(struct assembler *as, const struct ir_value *value) {
+    if (value->is_never_zero)
+        asm_alu_imm(as, BPF_SUB, value->bounded, 1);
     if (value->bounded)
-        emit_clamp(as, value->bounded, value->limit);
+        emit_clamp(as, value->bounded, value->limit - value->is_never_zero);
+    if (value->is_never_zero)
+        asm_alu_imm(as, BPF_ADD, value->bounded, 1);
     if (value->op == IR_ATOMIC_MAX)
         emit_atomic_max(as, value->offset);
     else if (value->op == IR_READ)

@@ -66,9 +66,11 @@ void ir_begin(struct ir_function *fn, struct ir_block *block) {
         fn->variables.items[i] = merge_variable(fn, i);
 }
 
-static void end_block(struct ir_function *fn, ir_ref last, struct ir_block *first, struct ir_block *second) {
+static void end_block(struct ir_function *fn, ir_ref last, struct ir_block *first,
+                      struct ir_block *second) {
     size_t count = fn->variables.len;
-    struct ir_edge edge = {fn->current, arena_copy(fn->arena, fn->variables.items, count * sizeof(ir_ref)), count};
+    struct ir_edge edge = {
+        fn->current, arena_copy(fn->arena, fn->variables.items, count * sizeof(ir_ref)), count};
     last->targets[0] = first;
     last->targets[1] = second;
     for (int i = 0; i < 2 && last->targets[i]; i++)
@@ -81,7 +83,8 @@ void ir_jump(struct ir_function *fn, struct ir_block *target) {
         end_block(fn, ir_append(fn, IR_JUMP, NULL), target, NULL);
 }
 
-void ir_branch(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b, struct ir_block *if_true, struct ir_block *if_false) {
+void ir_branch(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b,
+               struct ir_block *if_true, struct ir_block *if_false) {
     if (if_true == if_false) {
         ir_jump(fn, if_true);
         return;
@@ -95,7 +98,8 @@ void ir_return(struct ir_function *fn, ir_ref value) {
     end_block(fn, ir_append(fn, IR_RETURN, IR_ARGS(value)), NULL, NULL);
 }
 
-void ir_jump_if(struct ir_function *fn, enum ir_cond cond, ir_ref a, int64_t b, struct ir_block *target) {
+void ir_jump_if(struct ir_function *fn, enum ir_cond cond, ir_ref a, int64_t b,
+                struct ir_block *target) {
     struct ir_block *next = ir_block_new(fn);
     ir_branch(fn, cond, a, ir_const(fn, b), target, next);
     ir_begin(fn, next);
@@ -145,7 +149,8 @@ ir_ref ir_compare(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b)
     return value;
 }
 
-ir_ref ir_select(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b, ir_ref if_true, ir_ref if_false) {
+ir_ref ir_select(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b, ir_ref if_true,
+                 ir_ref if_false) {
     size_t result = ir_variable_new(fn, if_true);
     struct ir_block *other = ir_block_new(fn), *end = ir_block_new(fn);
     ir_branch(fn, cond, a, b, end, other);
@@ -188,7 +193,8 @@ ir_ref ir_address(struct ir_function *fn, struct ir_place place) {
     return place.offset ? ir_binary_imm(fn, IR_ADD, place.base, place.offset) : place.base;
 }
 
-static ir_ref access_memory(struct ir_function *fn, enum ir_op op, struct ir_place place, unsigned size, ir_ref a, ir_ref b) {
+static ir_ref access_memory(struct ir_function *fn, enum ir_op op, struct ir_place place,
+                            unsigned size, ir_ref a, ir_ref b) {
     if (place.offset > INT16_MAX || place.base->op == IR_FRAME) /* an instruction has 16 bits */
         place = (struct ir_place){ir_address(fn, place)};
     ir_ref value = ir_append(fn, op, IR_ARGS(place.base, a, b));
@@ -209,7 +215,8 @@ ir_ref ir_atomic(struct ir_function *fn, enum ir_op op, struct ir_place place, i
     return access_memory(fn, op, place, 8, value, NULL);
 }
 
-ir_ref ir_compare_exchange(struct ir_function *fn, struct ir_place place, ir_ref expected, ir_ref value) {
+ir_ref ir_compare_exchange(struct ir_function *fn, struct ir_place place, ir_ref expected,
+                           ir_ref value) {
     return access_memory(fn, IR_COMPARE_EXCHANGE, place, 8, expected, value);
 }
 

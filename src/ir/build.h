@@ -11,10 +11,12 @@ struct ir_block *ir_block_new(struct ir_function *fn);
 void ir_begin(struct ir_function *fn, struct ir_block *block);
 /* These end the current block. Code that follows before ir_begin is unreachable, and allowed. */
 void ir_jump(struct ir_function *fn, struct ir_block *target);
-void ir_branch(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b, struct ir_block *if_true, struct ir_block *if_false);
+void ir_branch(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b,
+               struct ir_block *if_true, struct ir_block *if_false);
 void ir_return(struct ir_function *fn, ir_ref value);
 /* Jumps if the condition holds, and otherwise goes on. */
-void ir_jump_if(struct ir_function *fn, enum ir_cond cond, ir_ref a, int64_t b, struct ir_block *target);
+void ir_jump_if(struct ir_function *fn, enum ir_cond cond, ir_ref a, int64_t b,
+                struct ir_block *target);
 /* Starts code that runs only if the condition holds. End it with ir_begin of the result. */
 struct ir_block *ir_when(struct ir_function *fn, enum ir_cond cond, ir_ref a, int64_t b);
 
@@ -36,7 +38,8 @@ ir_ref ir_binary(struct ir_function *fn, enum ir_op op, ir_ref a, ir_ref b);
 ir_ref ir_binary_imm(struct ir_function *fn, enum ir_op op, ir_ref a, int64_t b);
 ir_ref ir_compare(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b);
 /* `cond(a, b) ? if_true : if_false` */
-ir_ref ir_select(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b, ir_ref if_true, ir_ref if_false);
+ir_ref ir_select(struct ir_function *fn, enum ir_cond cond, ir_ref a, ir_ref b, ir_ref if_true,
+                 ir_ref if_false);
 /* Keeps the low `bits`, and extends them to 64. */
 ir_ref ir_extend(struct ir_function *fn, ir_ref value, unsigned bits, bool is_signed);
 ir_ref ir_swap(struct ir_function *fn, ir_ref value, unsigned size);
@@ -58,7 +61,8 @@ ir_ref ir_load(struct ir_function *fn, struct ir_place place, unsigned size);
 void ir_store(struct ir_function *fn, struct ir_place place, unsigned size, ir_ref value);
 /* IR_ATOMIC_ADD, IR_FETCH_ADD, IR_EXCHANGE or IR_ATOMIC_MAX on a 64-bit word. */
 ir_ref ir_atomic(struct ir_function *fn, enum ir_op op, struct ir_place place, ir_ref value);
-ir_ref ir_compare_exchange(struct ir_function *fn, struct ir_place place, ir_ref expected, ir_ref value);
+ir_ref ir_compare_exchange(struct ir_function *fn, struct ir_place place, ir_ref expected,
+                           ir_ref value);
 
 ir_ref ir_call(struct ir_function *fn, int helper, const ir_ref *args);
 /* Calls a helper that takes nothing and gives the same throughout a firing. */

@@ -11,7 +11,8 @@ static const char op_names[][20] = {
 // clang-format on
 _Static_assert(ARRAY_LEN(op_names) == IR_RETURN + 1, "every operation has a name");
 
-static const char cond_names[][4] = {"eq", "ne", "lt", "ge", "gt", "le", "slt", "sge", "sgt", "sle"};
+static const char cond_names[][4] = {"eq", "ne",  "lt",  "ge",  "gt",
+                                     "le", "slt", "sge", "sgt", "sle"};
 
 static void dump_argument(const struct ir_value *arg, struct strbuf *out) {
     if (arg->op == IR_CONST)

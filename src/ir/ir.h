@@ -19,19 +19,27 @@ enum ir_op {
     IR_PARAM, /* parameter number imm */
     IR_PHI,   /* one argument for each predecessor */
 
-    IR_ADD, IR_SUB, IR_MUL,
-    IR_DIV, IR_MOD, /* unsigned; x / 0 is 0 and x % 0 is x */
-    IR_AND, IR_OR, IR_XOR,
-    IR_SHL, IR_SHR, IR_SAR, /* by the count's low six bits */
-    IR_COMPARE,             /* 1 if `cond` holds, else 0 */
-    IR_SWAP,                /* the low `size` bytes, reversed */
-    IR_NUMBER,              /* a pointer that the verifier tracks, as a plain number */
-    IR_INDEX,               /* a + min(b, limit) * imm, in a form whose bounds the verifier sees */
+    IR_ADD,
+    IR_SUB,
+    IR_MUL,
+    IR_DIV,
+    IR_MOD, /* unsigned; x / 0 is 0 and x % 0 is x */
+    IR_AND,
+    IR_OR,
+    IR_XOR,
+    IR_SHL,
+    IR_SHR,
+    IR_SAR,     /* by the count's low six bits */
+    IR_COMPARE, /* 1 if `cond` holds, else 0 */
+    IR_SWAP,    /* the low `size` bytes, reversed */
+    IR_NUMBER,  /* a pointer that the verifier tracks, as a plain number */
+    IR_INDEX,   /* a + min(b, limit) * imm, in a form whose bounds the verifier sees */
 
     /* Memory at the first argument plus `offset`. */
-    IR_LOAD, IR_STORE,
-    IR_ATOMIC_ADD,       /* has no result, and orders nothing */
-    IR_FETCH_ADD,        /* these three give the old value, and are full barriers */
+    IR_LOAD,
+    IR_STORE,
+    IR_ATOMIC_ADD, /* has no result, and orders nothing */
+    IR_FETCH_ADD,  /* these three give the old value, and are full barriers */
     IR_EXCHANGE,
     IR_COMPARE_EXCHANGE, /* (address, expected, new) */
     IR_ATOMIC_MAX,       /* unsigned; gives 0 if contention made it give up */
@@ -41,7 +49,9 @@ enum ir_op {
     IR_FETCH, /* (map, key address, key words...): the value's word at `offset`, or 0 */
     IR_CLAIM, /* (map, 16 stack bytes): a free slot, or 0. imm: slots per CPU; limit: all slots */
 
-    IR_JUMP, IR_BRANCH, IR_RETURN,
+    IR_JUMP,
+    IR_BRANCH,
+    IR_RETURN,
 };
 
 enum ir_cond { IR_EQ, IR_NE, IR_LT, IR_GE, IR_GT, IR_LE, IR_SLT, IR_SGE, IR_SGT, IR_SLE };
@@ -49,11 +59,12 @@ enum ir_cond { IR_EQ, IR_NE, IR_LT, IR_GE, IR_GT, IR_LE, IR_SLT, IR_SGE, IR_SGT,
 struct ir_value {
     enum ir_op op;
     enum ir_cond cond;
-    uint8_t size;    /* in bytes, of a load, store or swap */
-    uint8_t bounded; /* of a call: the argument, from 1, that is cut to `limit`; or 0 */
-    bool stable;     /* a load, call or fetch that gives the same each time in one firing */
-    bool live;       /* for the passes */
-    uint32_t id;     /* from 1, within the function */
+    uint8_t size;       /* in bytes, of a load, store or swap */
+    uint8_t bounded;    /* of a call: the argument, from 1, that is cut to `limit`; or 0 */
+    bool is_never_zero; /* and the verifier is shown that it is not 0 */
+    bool stable;        /* a load, call or fetch that gives the same each time in one firing */
+    bool live;          /* for the passes */
+    uint32_t id;        /* from 1, within the function */
     int32_t offset;
     uint32_t limit; /* of a fetch: how many writes to its map came before */
     int64_t imm;

@@ -18,7 +18,8 @@ static bool is_reusable(const struct ir_value *value) {
 }
 
 static struct signature signature_of(const struct ir_value *value) {
-    struct signature s = {value->op, value->cond, value->size, value->offset, value->limit, value->imm};
+    struct signature s = {value->op,     value->cond,  value->size,
+                          value->offset, value->limit, value->imm};
     for (size_t i = 0; i < value->args.len && i < MAX_ARGS; i++) {
         const struct ir_value *arg = value->args.items[i];
         if (value->op == IR_FETCH && i == 1) /* where the key was put does not matter */
@@ -54,7 +55,8 @@ static void reuse_value(struct hashmap *seen, const uint32_t *dominators, ir_ref
     struct signature signature = signature_of(value);
     struct hashmap_entry *entry = hashmap_entry(seen, &signature, sizeof(signature));
     ir_ref earlier = entry->value;
-    if (earlier && value->id - earlier->id <= MAX_DISTANCE && common_dominator(dominators, earlier->block->id, value->block->id) == earlier->block->id)
+    if (earlier && value->id - earlier->id <= MAX_DISTANCE &&
+        common_dominator(dominators, earlier->block->id, value->block->id) == earlier->block->id)
         value->replacement = earlier;
     else
         entry->value = value;
