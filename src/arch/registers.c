@@ -25,6 +25,8 @@ const struct calling_convention arch_calls = {
     .syscall_arguments = {DI, SI, DX, R10, R8, R9}, .syscall_number = ORIG_AX,
     .first_stack_argument = 8,
     .pt_regs_size = SS + 8,
+    .user_mode = {CS, 3, 3},
+    .compat = {"status", 1},
 };
 
 #elif defined(__aarch64__)
@@ -45,6 +47,8 @@ const struct calling_convention arch_calls = {
     .syscall_arguments = {ORIG_X0, 8, 16, 24, 32, 40}, .syscall_number = SYSCALLNO,
     .first_stack_argument = 0,
     .pt_regs_size = PSTATE + 8,
+    .user_mode = {PSTATE, 15, 0},
+    .compat = {"flags", 22},
 };
 
 #else

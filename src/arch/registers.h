@@ -17,6 +17,13 @@ struct calling_convention {
     int syscall_number;
     int first_stack_argument; /* bytes above sp, at a function's entry */
     int pt_regs_size;
+    struct {
+        int offset, mask, value; /* the CPU was in user code if (register & mask) == value */
+    } user_mode;
+    struct {
+        const char *field; /* of struct thread_info */
+        int bit;           /* set during a system call of a 32-bit caller */
+    } compat;
 };
 
 extern const struct calling_convention arch_calls;

@@ -1,0 +1,68 @@
+#include "lower/lowerer.h"
+
+enum {
+    PAGE = 4096,
+    LEAST_RING = 16 << 10,
+    SLOTS_PER_CPU = 4, /* a task, a soft interrupt, an interrupt and an NMI */
+    LEAST_SLOTS = 64,  /* for probes that are preempted while they hold one */
+};
+
+static uint64_t power_of_two_from(uint64_t n) {
+    uint64_t power = 1;
+    while (power < n)
+        power *= 2;
+    return power;
+}
+
+uint32_t scratch_slot_count(const struct object *object) {
+    return power_of_two_from(MAX((uint64_t)object->cpu_count * SLOTS_PER_CPU, LEAST_SLOTS));
+}
+
+/* Only a script whose probes send records needs the large ring. */
+static uint32_t ring_size(const struct assembly *a) {
+    const struct settings *settings = &a->object->settings;
+    uint64_t size = a->events_send ? settings->perf_rb_pages * PAGE : LEAST_RING;
+    if (!a->object->actions.len)
+        return 0;
+    return power_of_two_from(
+        MIN(MAX(size, 2 * MAX(a->straight_output, a->largest_record)), 1U << 30));
+}
+
+static void size_kernel_maps(const struct assembly *a) {
+    struct kernel_map *maps = a->object->kernel_maps.items;
+    bool has_packets = false;
+    vec_each (action, &a->object->actions)
+        has_packets |= action->kind == ACTION_PACKET;
+    maps[MAP_GLOBALS] = (struct kernel_map){
+        "globals", BPF_MAP_TYPE_ARRAY, 4, align_up(a->globals_size, 8), BPF_F_MMAPABLE, 1};
+    maps[MAP_RING] =
+        (struct kernel_map){"records", BPF_MAP_TYPE_RINGBUF, .max_entries = ring_size(a)};
+    maps[MAP_SCRATCH] =
+        (struct kernel_map){"scratch", BPF_MAP_TYPE_ARRAY,
+                            4,         align_up(a->scratch_size, 64),
+                            0,         a->scratch_size ? scratch_slot_count(a->object) : 0};
+    maps[MAP_WORKSPACE] =
+        (struct kernel_map){"workspace",       BPF_MAP_TYPE_ARRAY, 4,
+                            a->workspace_size, BPF_F_MMAPABLE,     a->workspace_size > 0};
+    maps[MAP_PACKETS] = (struct kernel_map){"packets", BPF_MAP_TYPE_PERF_EVENT_ARRAY,         4, 4,
+                                            0,         has_packets ? a->object->cpu_count : 0};
+}
+
+struct object *lower_script(struct compiler *c, const struct checked_script *script,
+                            struct lower_options options) {
+    struct object *object = arena_new(c->arena, struct object);
+    *object = (struct object){c->settings, .notes = script->notes, .cpu_count = c->host->cpu_count};
+    struct assembly a = {c, object, sizeof(struct control), .constants = {.arena = c->arena},
+                         .faults = {.arena = c->arena}};
+    for (int i = 0; i < FIRST_SCRIPT_MAP; i++)
+        vec_push_in(c->arena, &object->kernel_maps, (struct kernel_map){0});
+    plan_programs(&a, script);
+    plan_maps(&a, script);
+    struct lower_options roomy = {true, options.ir_dump};
+    vec_each (program, &object->programs)
+        if (!lower_program(&a, program, options) && !lower_program(&a, program, roomy))
+            compile_error(c, program->points.items[0].span, "move some of its inner loops out",
+                          "This probe nests too deeply for the kernel's stack");
+    size_kernel_maps(&a);
+    return object;
+}
