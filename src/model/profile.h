@@ -62,4 +62,5 @@ struct profile_options {
     bool with_inlined; /* a frame for each inlined call */
     bool off_cpu;      /* the time spent waiting, of a recording that has both kinds */
     const char *event; /* the one to take, or NULL for the first that has samples */
+    const char *symfs; /* the folder below which its programs are, or NULL */
 };

@@ -18,6 +18,7 @@ struct module {
     struct module_id id;
     enum module_kind kind;
     bool is_mismatched; /* the file at its path is another build, and was not used */
+    bool is_sampled;    /* for the profiler to set */
     bool is_used;       /* scratch for processes_forget_ended */
 
     /* What a recording brought along. It is asked before the module itself. */

@@ -14,7 +14,7 @@ typedef VEC(struct mapping) mapping_vec;
 
 /* A thread; the first of a process also holds the mappings. */
 struct task {
-    pid_t id;
+    pid_t id, pid;
     bool was_gone; /* at the last processes_forget_ended */
     char name[THREAD_NAME_SIZE];
     mapping_vec mappings; /* in order, without overlaps */
@@ -287,40 +287,65 @@ const char *processes_thread_name(struct processes *all, pid_t tid) {
     return task && task->name[0] ? task->name : NULL;
 }
 
-void processes_name_thread(struct processes *all, pid_t tid, const char *name) {
-    snprintf(task_of(all, tid)->name, THREAD_NAME_SIZE, "%s", name);
+void processes_name_thread(struct processes *all, pid_t pid, pid_t tid, const char *name) {
+    struct task *task = task_of(all, tid);
+    task->pid = pid;
+    snprintf(task->name, THREAD_NAME_SIZE, "%s", name);
 }
 
-static void apply_mmap(struct processes *all, const struct perf_event_header *record,
-                       struct cursor *c) {
-    pid_t pid = (pid_t)cursor_u32(c);
-    cursor_u32(c);
-    struct mapping mapping = {.start = cursor_u64(c)};
-    mapping.end = mapping.start + cursor_u64(c);
-    mapping.place = cursor_u64(c);
-    struct module_id id = {0};
+void processes_each_thread(struct processes *all,
+                           void (*visit)(void *context, pid_t pid, pid_t tid, const char *name),
+                           void *context) {
+    VEC(const struct task *) named = {0}; /* as `visit` may add tasks */
+    hashmap_each (entry, &all->tasks)
+        if (((const struct task *)entry->value)->name[0])
+            vec_push(&named, entry->value);
+    vec_each (task, &named)
+        visit(context, (*task)->pid, (*task)->id, (*task)->name);
+    vec_free(&named);
+}
+
+bool mapping_decode(const struct perf_event_header *record, pid_t *pid, struct mapping *mapping,
+                    struct module_id *id) {
+    struct cursor c = {(const uint8_t *)(record + 1), record->size - sizeof(*record)};
+    *pid = (pid_t)cursor_u32(&c);
+    cursor_u32(&c);
+    *mapping = (struct mapping){.start = cursor_u64(&c)};
+    mapping->end = mapping->start + cursor_u64(&c);
+    mapping->place = cursor_u64(&c);
+    *id = (struct module_id){0};
     if (record->type == PERF_RECORD_MMAP2) {
-        struct cursor identity = cursor_part(c, 24);
+        struct cursor identity = cursor_part(&c, 24);
         if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
             uint8_t size = cursor_u32(&identity) & 0xff;
-            id.build_id.size = MIN(size, 20);
-            cursor_read(&identity, id.build_id.bytes, id.build_id.size);
+            id->build_id.size = MIN(size, 20);
+            cursor_read(&identity, id->build_id.bytes, id->build_id.size);
         } else {
             cursor_u64(&identity);
-            id.inode = cursor_u64(&identity);
+            id->inode = cursor_u64(&identity);
         }
-        cursor_u64(c); /* the protection and the flags */
+        cursor_u64(&c); /* the protection and the flags */
     }
-    id.path = cursor_string(c);
+    id->path = cursor_string(&c);
+    return !c.overrun;
+}
+
+static bool apply_mmap(struct processes *all, const struct perf_event_header *record) {
+    pid_t pid;
+    struct mapping mapping;
+    struct module_id id;
+    if (!mapping_decode(record, &pid, &mapping, &id))
+        return false;
     bool is_user = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL;
-    if (!c->overrun && is_user && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+    if (is_user && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
         add_mapping(all, pid, mapping, id);
+    return true;
 }
 
 static void apply_comm(struct processes *all, const struct perf_event_header *record,
                        struct cursor *c) {
     pid_t pid = (pid_t)cursor_u32(c), tid = (pid_t)cursor_u32(c);
-    processes_name_thread(all, tid, cursor_string(c));
+    processes_name_thread(all, pid, tid, cursor_string(c));
     /* Until exec returns, a sample still shows the old program's registers, and in step nothing
      * remembers former mappings. So there they stay until they are mapped over. */
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC && all->source == PROCESSES_ON_DEMAND)
@@ -332,6 +357,7 @@ static void apply_fork(struct processes *all, const struct perf_event_header *re
     pid_t pid = (pid_t)cursor_u32(c), parent_pid = (pid_t)cursor_u32(c);
     struct task *task = task_of(all, (pid_t)cursor_u32(c));
     struct task *creator = task_of(all, (pid_t)cursor_u32(c));
+    task->pid = pid;
     task->was_gone = false;
     memmove(task->name, creator->name, THREAD_NAME_SIZE);
     /* perf sets this flag on the records that it makes up for processes that ran already. */
@@ -344,13 +370,12 @@ static void apply_fork(struct processes *all, const struct perf_event_header *re
 
 bool processes_apply(struct processes *all, const struct perf_event_header *record) {
     struct cursor c = {(const uint8_t *)(record + 1), record->size - sizeof(*record)};
-    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
-        apply_mmap(all, record, &c);
-    } else if (record->type == PERF_RECORD_COMM) {
+    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
+        return apply_mmap(all, record);
+    if (record->type == PERF_RECORD_COMM)
         apply_comm(all, record, &c);
-    } else if (record->type == PERF_RECORD_FORK) {
+    else if (record->type == PERF_RECORD_FORK)
         apply_fork(all, record, &c);
-    }
     return !c.overrun;
 }
 

@@ -47,9 +47,16 @@ const char *processes_thread_name(struct processes *all, pid_t tid);
 
 /* Reads a running process's mappings from /proc, and gets hold of its files. */
 bool processes_load(struct processes *all, pid_t pid);
-void processes_name_thread(struct processes *all, pid_t tid, const char *name);
+void processes_name_thread(struct processes *all, pid_t pid, pid_t tid, const char *name);
+/* Calls `visit` for each thread that has a name. */
+void processes_each_thread(struct processes *all,
+                           void (*visit)(void *context, pid_t pid, pid_t tid, const char *name),
+                           void *context);
 /* Applies an MMAP, MMAP2, COMM or FORK record, and ignores others. False if it is damaged. */
 bool processes_apply(struct processes *all, const struct perf_event_header *record);
+/* Reads an MMAP or MMAP2 record, but for the module. False if it is damaged. */
+bool mapping_decode(const struct perf_event_header *record, pid_t *pid, struct mapping *mapping,
+                    struct module_id *id);
 /* Has `catch_up` called before an address is given up as unmapped. */
 void processes_on_miss(struct processes *all, void (*catch_up)(void *context), void *context);
 /* Drops what had ended by the time of the previous call, and the modules that nothing else maps.

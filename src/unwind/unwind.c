@@ -137,14 +137,25 @@ static enum step step(struct walk *w, const struct unwind_row *row) {
                                   : step_by_frame_pointer(w);
 }
 
-/* Finds our last frame in the kernel's walk, minding recursion, and takes the rest from there. */
+/* Where the kernel's walk goes on after one of our frames, minding recursion; or 0. */
+static size_t place_in_walk(const struct unwind_input *input, const uint64_t *frames,
+                            size_t frame) {
+    size_t repeats = 0, at = 0;
+    for (size_t i = 0; i <= frame; i++)
+        repeats += frames[i] == frames[frame];
+    for (; at < input->walked_count && repeats; at++)
+        repeats -= input->walked[at] == frames[frame];
+    return repeats ? 0 : at;
+}
+
+/* The walk misses the caller of a function that has no frame, so our last may not be in it. */
 static size_t go_on_with_walk(const struct walk *w, const struct unwind_input *input,
                               uint64_t *frames, size_t count, size_t max_frames) {
-    size_t repeats = 0, at = 0;
-    for (size_t i = 0; i < count; i++)
-        repeats += frames[i] == frames[count - 1];
-    for (; at < input->walked_count && repeats; at++)
-        repeats -= input->walked[at] == frames[count - 1];
+    size_t at = place_in_walk(input, frames, count - 1);
+    if (!at && count > 1)
+        at = place_in_walk(input, frames, count - 2);
+    if (!at)
+        return count;
     for (; at < input->walked_count && count < max_frames; at++) {
         if (!processes_mapping(w->processes, w->pid, input->walked[at] - 1))
             break;
