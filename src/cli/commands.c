@@ -6,6 +6,14 @@
 static const struct command *const subcommands[] = {
     /* The profiler */
     &flame_command,
+    &perf_top_command,
+    &perf_stat_command,
+    &perf_record_command,
+    &perf_report_command,
+    &perf_script_command,
+    &perf_list_command,
+    &perf_evlist_command,
+    &perf_buildid_list_command,
 
     /* ftrace */
     &ftrace_command,
@@ -21,6 +29,7 @@ static const struct command *const subcommands[] = {
 /* What the binary does when it is called by a peer's name. */
 static const struct command *const peers[] = {
     /* The profiler */
+    &perf_command,
 
     /* ftrace */
     &trace_cmd_command,

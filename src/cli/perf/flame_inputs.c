@@ -1,6 +1,8 @@
 #include "cli/perf/flame_inputs.h"
 
+#include "format/perfdata/reader.h"
 #include "format/stack_text.h"
+#include "perf/profiles.h"
 
 enum { START_SIZE = 64 * 1024 };
 
@@ -25,6 +27,7 @@ static bool read_folded(struct input *in, const struct profile_options *options,
 
 /* Those with a magic number go first. */
 static const struct input_kind kinds[] = {
+    {is_perfdata, profile_read_perfdata},
     {is_script_text, read_script},
     {is_folded_text, read_folded},
 };

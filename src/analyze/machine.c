@@ -1,0 +1,157 @@
+#include "analyze/machine.h"
+
+#include "sym/debug_info.h"
+#include "sym/kernel.h"
+
+#include <stdio.h>
+#include <sys/utsname.h>
+
+struct machine {
+    struct processes *processes;
+    struct module *kernel;        /* holds the recorded symbols of its modules too */
+    struct symtab kernel_modules; /* the ranges that they take, by path */
+    struct kernel_symbols *running;
+
+    /* Whether, and how, the running kernel can stand in for the recorded one. */
+    enum { KERNEL_UNCHECKED, KERNEL_SAME, KERNEL_OTHER } kernel_match;
+    struct build_id kernel_build;
+    char release[65], anchor[32]; /* the anchor is a symbol, whose address shows where it was put */
+    uint64_t anchor_address, slide;
+
+    char unnamed_thread[16];
+};
+
+struct machine *machine_new(enum processes_source source) {
+    struct machine *machine = xcalloc(1, sizeof(*machine));
+    machine->processes = processes_new(source);
+    machine->kernel = processes_module(machine->processes, &(struct module_id){KERNEL_PATH});
+    machine->running = kernel_symbols_new();
+    machine->kernel_match = source == PROCESSES_RECORDED ? KERNEL_UNCHECKED : KERNEL_SAME;
+    return machine;
+}
+
+void machine_free(struct machine *machine) {
+    if (!machine)
+        return;
+    processes_free(machine->processes);
+    symtab_free(&machine->kernel_modules);
+    kernel_symbols_free(machine->running);
+    free(machine);
+}
+
+struct processes *machine_processes(struct machine *machine) {
+    return machine->processes;
+}
+
+void machine_expect_kernel(struct machine *machine, const struct build_id *id,
+                           const char *release) {
+    machine->kernel_build = *id;
+    snprintf(machine->release, sizeof(machine->release), "%s", release);
+}
+
+uint64_t machine_kernel_address(struct machine *machine, const char *name) {
+    return kernel_address_of(machine->running, name);
+}
+
+static bool apply_kernel_mapping(struct machine *machine, const struct perf_event_header *record) {
+    struct mapping mapping;
+    struct module_id id;
+    pid_t pid;
+    if (!mapping_decode(record, &pid, &mapping, &id))
+        return false;
+    if (!starts_with(id.path, KERNEL_PATH)) {
+        symtab_insert(&machine->kernel_modules, mapping.start, mapping.end - mapping.start,
+                      id.path);
+        return true;
+    }
+    snprintf(machine->anchor, sizeof(machine->anchor), "%s", id.path + strlen(KERNEL_PATH));
+    machine->anchor_address = mapping.place;
+    if (id.build_id.size)
+        machine->kernel_build = id.build_id;
+    return true;
+}
+
+/* Names a BPF program. */
+static bool apply_kernel_symbol(struct machine *machine, const struct perf_event_header *record) {
+    struct cursor c = {(const uint8_t *)(record + 1), record->size - sizeof(*record)};
+    uint64_t start = cursor_u64(&c);
+    uint32_t size = cursor_u32(&c);
+    cursor_u32(&c);
+    symtab_insert(&machine->kernel->recorded, start, size, cursor_string(&c));
+    return !c.overrun;
+}
+
+bool machine_apply(struct machine *machine, const struct perf_event_header *record) {
+    bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+    if (is_mapping && (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        return apply_kernel_mapping(machine, record);
+    if (record->type == PERF_RECORD_KSYMBOL)
+        return apply_kernel_symbol(machine, record);
+    return processes_apply(machine->processes, record);
+}
+
+static void check_kernel(struct machine *machine) {
+    struct build_id ours = kernel_build_id();
+    struct utsname system;
+    uname(&system);
+    bool is_same = machine->kernel_build.size ? build_id_equal(&ours, &machine->kernel_build)
+                                              : streq(system.release, machine->release);
+    machine->kernel_match = is_same ? KERNEL_SAME : KERNEL_OTHER;
+    machine->kernel->is_mismatched = !is_same;
+    if (is_same && machine->anchor_address) {
+        uint64_t now = kernel_address_of(machine->running, machine->anchor);
+        machine->slide = now ? now - machine->anchor_address : 0;
+    }
+}
+
+static struct module_symbol kernel_symbol(struct machine *machine, uint64_t address) {
+    struct module_symbol recorded = module_symbol_at(machine->kernel, address);
+    if (recorded.name)
+        return recorded;
+    if (machine->kernel_match == KERNEL_UNCHECKED)
+        check_kernel(machine);
+    struct kernel_symbol found;
+    /* After a reboot the kernel has moved as a whole, but its modules have not. */
+    if (machine->kernel_match != KERNEL_SAME ||
+        (machine->slide && symtab_find(&machine->kernel_modules, address)) ||
+        !kernel_symbol_at(machine->running, address + machine->slide, &found))
+        return recorded;
+    return (struct module_symbol){found.name, found.name, found.address - machine->slide,
+                                  found.size};
+}
+
+struct named_frame machine_name_frame(struct machine *machine, const struct sample *sample,
+                                      size_t frame) {
+    uint64_t address = sample->frames[frame];
+    struct named_frame named = {.is_return_address = sample_frame_is_return_address(sample, frame)};
+    if (frame < sample->kernel_frame_count) {
+        const struct symbol *module = symtab_find(&machine->kernel_modules, address);
+        named.at = (struct location){machine->kernel, address,
+                                     kernel_symbol(machine, address - named.is_return_address)};
+        named.at.offset = address - named.at.symbol.start;
+        named.path = module ? module->name : KERNEL_PATH;
+        named.kind = FRAME_KERNEL;
+        return named;
+    }
+    named.at = processes_locate(machine->processes, sample->pid, address, named.is_return_address);
+    named.path = named.at.module ? named.at.module->id.path : "[unknown]";
+    named.kind = named.at.module && named.at.module->kind == MODULE_JIT ? FRAME_JIT : FRAME_USER;
+    return named;
+}
+
+const char *machine_thread_name(struct machine *machine, const struct sample *sample) {
+    const char *name =
+        sample->tid ? processes_thread_name(machine->processes, sample->tid) : "swapper";
+    if (name)
+        return name;
+    snprintf(machine->unnamed_thread, sizeof(machine->unnamed_thread), ":%d", sample->tid);
+    return machine->unnamed_thread;
+}
+
+size_t frame_sources(const struct named_frame *frame, struct source_frame *sources) {
+    struct module *module = frame->at.module;
+    uint64_t address;
+    if (!module || !module_address(module, frame->at.place - frame->is_return_address, &address))
+        return 0;
+    return elf_source_frames(module_elf(module), address, sources, MAX_INLINED);
+}

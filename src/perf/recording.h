@@ -1,0 +1,55 @@
+/* A perf.data file as a stream of samples whose frames can be named. */
+#pragma once
+
+#include "analyze/machine.h"
+#include "format/perfdata/reader.h"
+#include "perf/totals.h"
+
+/* The exit status after the intact part of a damaged file has been shown. */
+enum { STATUS_DAMAGED = 2 };
+
+struct reading_options {
+    const char *path;       /* NULL for perf.data or, if there is none, a pipe on stdin */
+    const char *symfs;      /* or NULL */
+    uint64_t from, until;   /* the times of the samples to keep; 0 for no limit */
+    bool without_unwinding; /* stacks are not wanted */
+};
+
+struct recording {
+    struct perfdata file; /* every event has a name */
+    struct machine *machine;
+    struct sample_totals totals;
+
+    /* The rest is private. */
+    struct reading_options options;
+    struct input own_input;
+    struct tracing_data *tracing_data;
+    size_t files_seen;
+    bool can_unwind;
+    struct hashmap last_counts; /* by event id */
+    uint64_t repeated_losses, bad_records, first_bad_offset;
+    uint64_t progress_due;
+    bool shows_progress;
+};
+
+/* Close it even after a failure. `in` is an input to use instead of the path, or NULL. */
+bool recording_open(struct recording *recording, const struct reading_options *options,
+                    struct input *in, struct error *err);
+void recording_close(struct recording *recording);
+
+struct recording_visitor {
+    void (*sample)(void *context, const struct sample *sample);
+    void (*loss)(void *context, const struct sample *origin, uint64_t count); /* or NULL */
+    const int *failure; /* reading stops once this is set; or NULL */
+    bool prints;        /* as it goes, so that progress would get in the way on a terminal */
+    void *context;
+};
+
+/* Reads to the end, or to the first damage. */
+void recording_read(struct recording *recording, const struct recording_visitor *visitor);
+/* Says what was lost, cut or could not be named. Fails if the file is damaged. */
+bool recording_conclude(struct recording *recording, struct error *err);
+
+/* Appends a tracepoint's fields as text, already escaped. */
+void recording_print_trace(struct recording *recording, const struct sample *sample,
+                           struct strbuf *out);
