@@ -99,7 +99,8 @@ static bool open_counter(struct opening *o, struct counter counter, int cgroup, 
     int leader = leader_of(o, spec, counter.thread, counter.cpu);
     do {
         struct perf_event_attr attr = spec->attr;
-        if (leader >= 0) /* a member follows its leader */
+        attr.exclude_callchain_kernel = attr.exclude_kernel; /* which needs privilege too */
+        if (leader >= 0)                                     /* a member follows its leader */
             attr.disabled = attr.enable_on_exec = attr.pinned = attr.exclusive = 0;
         counter.fd = perf_event_open(&attr, cgroup >= 0 ? cgroup : tid, counter.cpu, leader,
                                      cgroup >= 0 ? PERF_FLAG_PID_CGROUP : 0);

@@ -112,21 +112,19 @@ static bool add_event(struct event_list *list, const char *text, struct error *e
     struct event_spec spec = {text, .scale = 1};
     char *rest = arena_strdup(&list->arena, text);
     bool has_terms = text[strcspn(text, ":/")] == '/';
-    const char *name = rest;
-    strsep(&rest, ":/");
-    const char *terms = has_terms ? strsep(&rest, "/") : "";
+    const char *name = strsep(&rest, ":/"), *terms = has_terms ? strsep(&rest, "/") : "";
     if (has_terms && !rest)
         return fail(err, 0, "write it as PMU/TERM=VALUE,.../", "%s lacks its closing slash", text);
     bool is_tracepoint = !has_terms && rest && !is_modifiers(rest);
-    const char *pmu = has_terms && pmu_select(name, &spec, &list->arena) ? name : NULL;
-    if (!pmu && !find_named(list, name, &spec)) {
+    bool is_pmu = has_terms && pmu_select(name, &spec, &list->arena);
+    if (!is_pmu && !find_named(list, name, &spec)) {
         if (!is_tracepoint)
             return is_glob(name) ? add_matching(list, name, rest ? rest : "", err)
                                  : no_such_event(list, name, err);
         const char *event = strsep(&rest, ":");
         return add_tracepoints(list, name, event, rest ? rest : "", err);
     }
-    if (!pmu_apply_terms(pmu, terms, &spec, &list->arena, err) ||
+    if (!pmu_apply_terms(is_pmu ? name : NULL, terms, &spec, &list->arena, err) ||
         !apply_modifiers(&spec, rest ? rest + (*rest == ':') : "", err))
         return false;
     vec_push_in(&list->arena, &list->specs, spec);

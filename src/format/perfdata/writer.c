@@ -9,7 +9,7 @@
 #include <zstd.h>
 
 /* At most this much goes into one compressed record, so that it fits even if it does not shrink. */
-enum { CHUNK_SIZE = 60000, COMPRESSION_ZSTD = 1 };
+enum { CHUNK_SIZE = 60000, UNPACKED_ROOM = 256 * 1024, COMPRESSION_ZSTD = 1 };
 
 static bool write_at(struct perfdata_writer *writer, uint64_t offset, const void *data,
                      size_t size) {
@@ -104,7 +104,7 @@ static bool describe(struct perfdata_writer *writer, const struct perfdata_descr
                description->tracing_data->len);
     if (writer->compression) {
         /* A version, the method, its level, its ratio, and the room that unpacking needs. */
-        const uint32_t about[] = {0, COMPRESSION_ZSTD, writer->compression, 1, 4 * CHUNK_SIZE};
+        const uint32_t about[] = {0, COMPRESSION_ZSTD, writer->compression, 1, UNPACKED_ROOM};
         strbuf_add(&features[FEATURE_COMPRESSION], about, sizeof(about));
         writer->zstd = ZSTD_createCCtx();
     }
