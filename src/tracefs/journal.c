@@ -1,0 +1,265 @@
+#include "tracefs/journal.h"
+
+#include "sys/child.h"
+#include "sys/file.h"
+#include "tracefs/settings.h"
+#include "tracefs/tracefs.h"
+#include "tracefs/undo.h"
+
+#include <dirent.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#define FOLDER "/run/trowel"
+
+enum { MAX_JOURNAL_SIZE = 64 << 20, LOCK_TRIES = 6000, LOCK_PAUSE_US = 10000 };
+
+/* A journal in use is locked by its owner and guardian, so one that can be locked is abandoned. */
+struct journal {
+    int root, fd;
+    int folder; /* -1 if we may not write there; its lock orders the runs */
+    char name[48];
+    bool locked, kept;
+    pid_t guardian;
+};
+
+/* flock(2), whose header our own sys/file.h hides. */
+static int set_lock(int fd, int operation) {
+    return (int)syscall(SYS_flock, fd, operation);
+}
+
+/* What a journal says is done as root, so its folder must be ours alone. */
+static int open_folder(void) {
+    struct stat info;
+    int fd = open(FOLDER, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 || (fstat(fd, &info) == 0 && info.st_uid == geteuid() && !(info.st_mode & 022)))
+        return fd;
+    close(fd);
+    errno = EPERM;
+    return -1;
+}
+
+static bool lock(struct journal *journal) {
+    for (int tries = 0; journal->folder >= 0 && !journal->locked && tries < LOCK_TRIES; tries++)
+        if (!(journal->locked = set_lock(journal->folder, LOCK_EX | LOCK_NB) == 0))
+            usleep(LOCK_PAUSE_US);
+    return journal->locked || journal->folder < 0;
+}
+
+void journal_unlock(struct journal *journal) {
+    if (journal->locked)
+        set_lock(journal->folder, LOCK_UN);
+    journal->locked = false;
+}
+
+static bool undo_file(const struct journal *journal, int fd, const char *name, struct error *err) {
+    struct strbuf text = {0};
+    bool ok = (lseek(fd, 0, SEEK_SET) == 0 && read_all(fd, MAX_JOURNAL_SIZE, &text)) ||
+              fail(err, errno, NULL, "cannot read " FOLDER "/%s", name);
+    ok = ok && undo_steps(journal->root, strbuf_text(&text), err);
+    if (ok && ftruncate(fd, 0) == 0) /* a guardian that is being replaced must find nothing */
+        unlinkat(journal->folder, name, 0);
+    strbuf_free(&text);
+    return ok;
+}
+
+static void undo_abandoned(const struct journal *journal) {
+    DIR *folder = journal->folder < 0 ? NULL : opendir(FOLDER);
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (!ends_with(entry->d_name, ".journal"))
+            continue;
+        struct error err;
+        int fd = open_regular_at(journal->folder, entry->d_name, O_RDWR | O_NOFOLLOW);
+        if (fd >= 0 && set_lock(fd, LOCK_EX | LOCK_NB) == 0 &&
+            !undo_file(journal, fd, entry->d_name, &err))
+            notice("%s (" FOLDER "/%s)", err.what, entry->d_name);
+        close_if_open(fd);
+    }
+    if (folder)
+        closedir(folder);
+}
+
+static bool add_step(struct journal *journal, const char *verb, const char *path, const char *value,
+                     struct error *err) {
+    struct strbuf line = {0};
+    if (streq(verb, "owner"))
+        strbuf_puts(&line, JOURNAL_FIRST_LINE);
+    undo_add_step(&line, verb, path, value);
+    bool ok = write_all(journal->fd, line.data, line.len) ||
+              fail(err, errno, NULL, "cannot write the journal in " FOLDER);
+    strbuf_free(&line);
+    return ok;
+}
+
+static bool create_file(struct journal *journal, struct error *err) {
+    mkdir(FOLDER, 0700);
+    journal->folder = open_folder();
+    if (journal->folder < 0 && geteuid() == 0)
+        return fail(err, errno, "it must be a folder that only root can write to",
+                    "cannot keep a journal in " FOLDER);
+    if (!lock(journal))
+        return fail(err, 0, "if that run is suspended, resume or end it",
+                    "another trowel has been setting up tracefs for a minute");
+    undo_abandoned(journal);
+    /* An ordinary user with access to tracefs has the guardian, but no journal for later runs. */
+    if (journal->folder < 0)
+        journal->fd = memfd_create("journal", MFD_CLOEXEC);
+    for (int n = 0; journal->folder >= 0 && (!n || (journal->fd < 0 && errno == EEXIST)); n++) {
+        snprintf(journal->name, sizeof(journal->name), "%d-%d.journal", getpid(), n);
+        journal->fd = openat(journal->folder, journal->name,
+                             O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+    }
+    return (journal->fd >= 0 && set_lock(journal->fd, LOCK_EX) == 0) ||
+           fail(err, errno, NULL, "cannot create a journal in " FOLDER);
+}
+
+struct journal *journal_open(const char *owner, struct error *err) {
+    struct journal *journal = xcalloc(1, sizeof(*journal));
+    *journal = (struct journal){tracefs_root(err), -1, -1};
+    char pid[16];
+    snprintf(pid, sizeof(pid), "%d", getpid());
+    if (journal->root >= 0 && create_file(journal, err) &&
+        add_step(journal, "owner", pid, owner, err) && journal_guard(journal, NULL, NULL, err))
+        return journal;
+    journal_close(journal, err);
+    return NULL;
+}
+
+bool journal_will_write(struct journal *journal, const char *path, const char *value,
+                        struct error *err) {
+    return add_step(journal, "write", path, value, err);
+}
+
+bool journal_will_restore(struct journal *journal, const char *path, struct error *err) {
+    struct strbuf value = {0};
+    bool ok = setting_read(journal->root, path, &value)
+                  ? journal_will_write(journal, path, value.data, err)
+                  : tracefs_fail(err, errno, "cannot read %s in tracefs", path);
+    strbuf_free(&value);
+    return ok;
+}
+
+bool journal_will_append(struct journal *journal, const char *path, const char *value,
+                         struct error *err) {
+    return add_step(journal, "append", path, value, err);
+}
+
+bool journal_will_remove_instance(struct journal *journal, const char *path, struct error *err) {
+    return add_step(journal, "rmdir", path, "", err);
+}
+
+/* Out of reach of the terminal, of signals to our group or name, and of the pipes that we write. */
+static void detach(void) {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid();
+    prctl(PR_SET_NAME, "ftrace-guardian");
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+}
+
+static void dismiss(pid_t guardian) {
+    if (guardian > 0 && kill(guardian, SIGKILL) == 0)
+        waitpid(guardian, NULL, 0);
+}
+
+bool journal_guard(struct journal *journal, void (*last_rites)(void *context), void *context,
+                   struct error *err) {
+    int owner = process_open(getpid());
+    pid_t guardian = owner < 0 ? -1 : fork();
+    if (guardian == 0) {
+        detach();
+        while (poll(&(struct pollfd){owner, POLLIN}, 1, -1) != 1)
+            continue;
+        if (last_rites)
+            last_rites(context);
+        journal->locked = false; /* if the owner held the lock, we share it and get it at once */
+        lock(journal);
+        /* The owner may have died just after it had the journal kept. */
+        if (journal->folder < 0 || faccessat(journal->folder, journal->name, F_OK, 0) == 0)
+            undo_file(journal, journal->fd, journal->name, err);
+        journal_unlock(journal);
+        _exit(0);
+    }
+    close_if_open(owner);
+    if (guardian < 0)
+        return fail(err, errno, NULL, "cannot start the process that guards tracefs");
+    dismiss(journal->guardian);
+    journal->guardian = guardian;
+    return true;
+}
+
+bool journal_close(struct journal *journal, struct error *err) {
+    if (!journal)
+        return true;
+    struct error later;
+    bool ok = true;
+    if (journal->fd >= 0 && !journal->kept) {
+        lock(journal);
+        ok = undo_file(journal, journal->fd, journal->name, err->what[0] ? &later : err);
+    }
+    dismiss(journal->guardian);
+    close_if_open(journal->fd);
+    journal_unlock(journal);
+    close_if_open(journal->folder);
+    free(journal);
+    return ok;
+}
+
+bool journal_keep(struct journal *journal, const char *name, struct error *err) {
+    char *kept = xasprintf("%s.kept", name);
+    journal->kept = renameat(journal->folder, journal->name, journal->folder, kept) == 0;
+    free(kept);
+    if (journal->folder < 0)
+        return fail(err, 0, NULL, "tracing that outlives the command needs root, for " FOLDER);
+    return journal->kept || fail(err, errno, NULL, "cannot keep the journal in " FOLDER);
+}
+
+bool journal_undo_kept(struct journal *journal, const char *name, struct error *err) {
+    char *kept = xasprintf("%s.kept", name);
+    int fd = open_regular_at(journal->folder, kept, O_RDWR | O_NOFOLLOW);
+    bool ok = fd < 0 || undo_file(journal, fd, kept, err);
+    close_if_open(fd);
+    free(kept);
+    return ok;
+}
+
+static bool holds(int folder, const char *name, const char *path, struct journal_holder *out) {
+    struct strbuf text = {0};
+    char *wanted = xasprintf("\t%s\t", path), command[100];
+    int pid, fd = open_regular_at(folder, name, O_RDONLY | O_NOFOLLOW);
+    out->is_kept = ends_with(name, ".kept");
+    bool found = fd >= 0 && read_all(fd, MAX_JOURNAL_SIZE, &text) && strstr(text.data, wanted) &&
+                 sscanf(text.data, JOURNAL_FIRST_LINE "owner %d %99[^\n]", &pid, command) == 2 &&
+                 (out->is_kept || pid != getpid());
+    if (found)
+        snprintf(out->owner, sizeof(out->owner), out->is_kept ? "`%s`" : "`%s` (pid %d)", command,
+                 pid);
+    close_if_open(fd);
+    free(wanted);
+    strbuf_free(&text);
+    return found;
+}
+
+bool journal_find_holder(const char *path, struct journal_holder *out) {
+    int fd = open_folder();
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        close_if_open(fd);
+        return false;
+    }
+    bool found = false;
+    for (struct dirent *entry; !found && (entry = readdir(folder));)
+        found = (ends_with(entry->d_name, ".journal") || ends_with(entry->d_name, ".kept")) &&
+                holds(fd, entry->d_name, path, out);
+    closedir(folder);
+    return found;
+}

@@ -1,0 +1,13 @@
+/* The text of a journal, and how it is undone. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strbuf.h"
+
+#define JOURNAL_FIRST_LINE "trowel journal 1\n"
+
+/* Appends a line: `verb` is "owner", "write", "append" or "rmdir". */
+void undo_add_step(struct strbuf *text, const char *verb, const char *path, const char *value);
+/* Carries out the steps from the last to the first; it can be repeated. It stops at a file that
+ * stays busy, because clearing a filter under a running tracer would trace everything. */
+bool undo_steps(int root, const char *text, struct error *err);
