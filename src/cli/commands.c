@@ -17,6 +17,10 @@ static const struct command *const subcommands[] = {
 
     /* ftrace */
     &ftrace_command,
+    &funcgraph_command,
+    &functrace_command,
+    &funccount_command,
+    &funcslower_command,
 
     /* File access */
     &files_command,
@@ -33,6 +37,10 @@ static const struct command *const peers[] = {
 
     /* ftrace */
     &trace_cmd_command,
+    &funcgraph_command,
+    &functrace_command,
+    &funccount_command,
+    &funcslower_command,
 
     /* File access */
     &fatrace_command,

@@ -4,7 +4,8 @@
 #include "cli/command.h"
 
 /* ftrace */
-extern const struct command ftrace_command, trace_cmd_command;
+extern const struct command ftrace_command, trace_cmd_command, funcgraph_command, functrace_command,
+    funccount_command, funcslower_command;
 
 /* The command that a program name stands for: `trowel` itself, unless it is a peer's name. */
 const struct command *command_for_program(const char *name);

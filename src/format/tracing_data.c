@@ -184,3 +184,8 @@ struct event_printer *tracing_data_printer(struct tracing_data *data, struct eve
 const char *tracing_data_task_name(const struct tracing_data *data, int32_t pid) {
     return hashmap_get_u64(&data->task_names, pid);
 }
+
+const char *tracing_data_task_label(const struct tracing_data *data, int32_t pid) {
+    const char *name = pid ? tracing_data_task_name(data, pid) : "<idle>";
+    return name ? name : "<...>";
+}

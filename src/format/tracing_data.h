@@ -45,6 +45,8 @@ NEVER_NULL struct event_printer *tracing_data_printer(struct tracing_data *data,
                                                       struct event_type *type);
 /* The name of a task, or NULL. */
 const char *tracing_data_task_name(const struct tracing_data *data, int32_t pid);
+/* The same for display: "<idle>" for task 0, and "<...>" in place of NULL. Not escaped. */
+const char *tracing_data_task_label(const struct tracing_data *data, int32_t pid);
 /* Gives a task a name, in place of any that it had. */
 void tracing_data_name_task(struct tracing_data *data, int32_t pid, const char *name, size_t len);
 /* Learns names from lines of "PID NAME", as in saved_cmdlines. Later ones replace earlier ones. */

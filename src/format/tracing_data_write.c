@@ -24,6 +24,24 @@ static bool add_file(struct strbuf *out, int dir, const char *path, size_t lengt
     return ok;
 }
 
+/* Of several names for one address the kernel uses the first and readers the last. Keeping only the
+ * first makes a report show a function by the name that filters know it by. */
+static void add_kallsyms(struct strbuf *out) {
+    size_t start = out->len + sizeof(uint32_t);
+    add_file(out, AT_FDCWD, "/proc/kallsyms", sizeof(uint32_t));
+    char *kept = out->data + start, *end = out->data + out->len;
+    const char *previous = "";
+    for (char *line = kept, *next; line < end; line = next) {
+        next = MIN(strchrnul(line, '\n') + 1, end);
+        if (strncmp(line, previous, strcspn(line, " ")) == 0)
+            continue;
+        previous = memmove(kept, line, next - line);
+        kept += next - line;
+    }
+    strbuf_truncate(out, kept - out->data);
+    memcpy(out->data + start - sizeof(uint32_t), &(uint32_t){out->len - start}, sizeof(uint32_t));
+}
+
 static bool add_formats(struct strbuf *out, int root, const struct event_name *events, size_t count,
                         struct error *err) {
     add_u32(out, count);
@@ -106,7 +124,7 @@ bool tracing_data_write(struct strbuf *out, const struct tracing_data_request *r
     arena_free(&arena);
     /* Without either of these the events still print, with addresses in place of names. */
     if (request->with_kallsyms)
-        add_file(out, AT_FDCWD, "/proc/kallsyms", 4);
+        add_kallsyms(out);
     else
         add_u32(out, 0);
     add_file(out, root, "printk_formats", 4);

@@ -89,8 +89,8 @@ struct tep_event *format_parser_add(struct tep_handle *tep, const char *category
     return event;
 }
 
-struct tep_event *format_parser_add_fields(struct tep_handle *tep, const char *category,
-                                           const char *text, size_t size) {
+static struct tep_event *add_fields_only(struct tep_handle *tep, const char *category,
+                                         const char *text, size_t size) {
     static const char marker[] = "\nprint fmt:";
     const char *print_fmt = memmem(text, size, marker, strlen(marker));
     struct strbuf fields_only = {0};
@@ -104,7 +104,7 @@ struct tep_event *format_parser_add_fields(struct tep_handle *tep, const char *c
 const struct event_format *event_format_parse(struct arena *arena, const char *category,
                                               const char *text, size_t size) {
     struct tep_handle *tep = format_parser_new(sizeof(long));
-    const struct tep_event *event = format_parser_add_fields(tep, category, text, size);
+    const struct tep_event *event = add_fields_only(tep, category, text, size);
     const struct event_format *format = event ? convert(arena, event) : NULL;
     tep_free(tep);
     return format;

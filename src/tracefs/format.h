@@ -13,6 +13,3 @@ NEVER_NULL struct tep_handle *format_parser_new(unsigned long_size);
 /* Parses untrusted text into the handle; NULL if not even its fields make sense. */
 struct tep_event *format_parser_add(struct tep_handle *tep, const char *category, const char *text,
                                     size_t size);
-/* The same for the id and fields alone. */
-struct tep_event *format_parser_add_fields(struct tep_handle *tep, const char *category,
-                                           const char *text, size_t size);

@@ -2,6 +2,8 @@
 
 #include "format/perfdata/reader.h"
 #include "format/stack_text.h"
+#include "format/tracedat/profile.h"
+#include "format/tracedat/reader.h"
 #include "perf/profiles.h"
 
 enum { START_SIZE = 64 * 1024 };
@@ -25,9 +27,16 @@ static bool read_folded(struct input *in, const struct profile_options *options,
     return read_folded_text(in, profile, err);
 }
 
+static bool read_tracedat(struct input *in, const struct profile_options *options,
+                          struct profile *profile, struct error *err) {
+    return tracedat_read_profile(streq(in->path, "-") ? "/dev/stdin" : in->path, options, profile,
+                                 err);
+}
+
 /* Those with a magic number go first. */
 static const struct input_kind kinds[] = {
     {is_perfdata, profile_read_perfdata},
+    {tracedat_recognize, read_tracedat},
     {is_script_text, read_script},
     {is_folded_text, read_folded},
 };

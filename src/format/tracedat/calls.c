@@ -168,3 +168,17 @@ bool calls_complete(struct calls *calls, const struct trace_event *event, struct
                          stack->items, stack->len};
     return true;
 }
+
+/* A stack is as long as its record, whatever the format says. */
+size_t stack_frames(const struct tracing_data *data, const struct trace_event *event,
+                    uint64_t frames[MAX_STACK_FRAMES]) {
+    const struct event_field *field = event_format_field(event->type->format, "caller");
+    size_t size = data->env.long_size, count = 0;
+    uint64_t end_mark = UINT64_MAX >> (64 - 8 * size);
+    for (; field && count < MAX_STACK_FRAMES; count++) {
+        frames[count] = event_number_at(&event->data, field->offset + count * size, size);
+        if (!frames[count] || frames[count] == end_mark)
+            break;
+    }
+    return count;
+}

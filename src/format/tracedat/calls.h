@@ -1,4 +1,5 @@
-/* Pairs the entries and exits of a function graph, task by task. */
+/* The calls in a trace: the entries and exits of a function graph, paired task by task, and stacks.
+ */
 #pragma once
 
 #include "format/tracedat/merge.h"
@@ -45,3 +46,9 @@ bool calls_draw_slow(struct calls *calls, const struct trace_event *event, uint6
                      step_handler *handler, void *context);
 /* Also false for an entry; for an exit, fills *out, which is valid until the next event. */
 bool calls_complete(struct calls *calls, const struct trace_event *event, struct call *out);
+
+enum { MAX_STACK_FRAMES = 512 }; /* about as many as fit into a page of the ring buffer */
+
+/* Reads the addresses in a kernel_stack event, innermost first, and returns how many there are. */
+size_t stack_frames(const struct tracing_data *data, const struct trace_event *event,
+                    uint64_t frames[MAX_STACK_FRAMES]);

@@ -1,123 +1,118 @@
 #include "format/tracedat/filter.h"
 
 #include "base/text.h"
-#include "tracefs/format.h"
+#include "format/tracedat/condition.h"
 
-#include <traceevent/event-parse.h>
+#include <regex.h>
 
-/* libtraceevent follows a record's 16-bit offsets and lengths blindly, so it gets a roomy copy. */
-enum { MAX_FIELD_END = 1 << 16, COPY_SIZE = 4 << 16 };
+struct rule {
+    bool *applies;               /* by event id */
+    struct condition *condition; /* or NULL */
+    bool excludes;
+};
 
 struct event_filter {
     struct tracing_data *data;
-    struct tep_handle *tep;
-    struct tep_event_filter *wanted, *unwanted; /* NULL until there is one */
-    uint8_t *copy;
-    bool uses_task_names;
+    struct arena arena;
+    VEC(struct rule) rules;
+    bool selects;          /* some rule does not exclude */
     VEC(bool) last_passed; /* by source */
 };
 
-static bool fields_are_sane(const struct event_format *format) {
-    for (size_t i = 0; i < format->field_count; i++)
-        if ((uint64_t)format->fields[i].offset + format->fields[i].size > MAX_FIELD_END)
-            return false;
-    return true;
-}
-
-static char *name_function(void *context, unsigned long long *address, char **module) {
-    const struct print_env *env = context;
-    struct address_name symbol;
-    *module = NULL;
-    if (!env->find_symbol(env->context, *address, &symbol))
-        return NULL;
-    *address = symbol.start;
-    return (char *)symbol.name;
-}
-
 struct event_filter *event_filter_new(struct tracing_data *data) {
     struct event_filter *filter = xcalloc(1, sizeof(*filter));
-    *filter = (struct event_filter){data, format_parser_new(data->env.long_size),
-                                    .copy = xcalloc(1, COPY_SIZE)};
-    tep_set_local_bigendian(filter->tep, tep_is_bigendian());
-    tep_set_file_bigendian(filter->tep, tep_is_bigendian() != data->swap);
-    tep_set_function_resolver(filter->tep, name_function, &data->env);
-    for (size_t id = 0; id < data->types.len; id++) {
-        const struct event_type *type = tracing_data_type(data, id);
-        if (type && fields_are_sane(type->format))
-            format_parser_add_fields(filter->tep, type->category, type->text, type->text_size);
-    }
+    filter->data = data;
     return filter;
 }
 
 void event_filter_free(struct event_filter *filter) {
     if (!filter)
         return;
-    if (filter->wanted)
-        tep_filter_free(filter->wanted);
-    if (filter->unwanted)
-        tep_filter_free(filter->unwanted);
-    tep_free(filter->tep);
-    vec_free(&filter->last_passed);
-    free(filter->copy);
+    vec_each (rule, &filter->rules)
+        condition_free(rule->condition);
+    arena_free(&filter->arena);
     free(filter);
 }
 
-static bool no_such_event(const struct event_filter *filter, const char *text, struct error *err) {
-    char *name = xstrndup(text, strcspn(text, ": "));
-    struct suggestion near = {.wanted = path_base(name)};
-    vec_each (type, &filter->data->types)
-        if (*type)
-            suggestion_offer(&near, (*type)->name);
-    fail(err, 0, suggestion_advice(&near, "the form is [SYSTEM/]EVENT[: CONDITION]"),
-         "the filter '%s' names no event of this recording", text);
-    free(name);
-    return false;
+static bool matches(const regex_t *regex, const char *text) {
+    return regexec(regex, text, 0, NULL, 0) == 0;
+}
+
+/* SYSTEM/EVENT, or a single regular expression for either. */
+static bool mark_events(struct event_filter *filter, const char *pattern, bool *applies,
+                        struct error *err) {
+    struct arena *arena = &filter->arena;
+    regex_t regex;
+    if (regcomp(&regex, arena_printf(arena, "^%s$", pattern), REG_ICASE | REG_NOSUB) != 0)
+        return fail(err, 0, NULL, "'%s' is not a regular expression", pattern);
+    struct suggestion near = {.wanted = path_base(pattern)};
+    bool found = false;
+    vec_each (each, &filter->data->types) {
+        const struct event_type *type = *each;
+        if (!type)
+            continue;
+        if (strchr(pattern, '/')
+                ? matches(&regex, arena_printf(arena, "%s/%s", type->category, type->name))
+                : matches(&regex, type->name) || matches(&regex, type->category))
+            found = applies[type->id] = true;
+        suggestion_offer(&near, type->name);
+    }
+    regfree(&regex);
+    return found || fail(err, 0, suggestion_advice(&near, "`trowel ftrace report -E` lists them"),
+                         "no event of this recording matches '%s'", pattern);
+}
+
+static bool check_field(struct event_filter *filter, const bool *applies, const char *name,
+                        struct error *err) {
+    struct suggestion near = {.wanted = name};
+    for (size_t id = 0; id < filter->data->types.len; id++) {
+        const struct event_type *type = applies[id] ? tracing_data_type(filter->data, id) : NULL;
+        if (type && event_format_field(type->format, name))
+            return true;
+        for (size_t i = 0; type && i < type->format->field_count; i++)
+            suggestion_offer(&near, type->format->fields[i].name);
+    }
+    return streq(name, "COMM") || streq(name, "CPU") ||
+           fail(err, 0,
+                suggestion_advice(&near, "a string needs quotes; --events shows the fields"),
+                "none of the filter's events has a field called %s", name);
 }
 
 bool event_filter_add(struct event_filter *filter, const char *text, bool excludes,
                       struct error *err) {
-    struct tep_event_filter **list = excludes ? &filter->unwanted : &filter->wanted;
-    if (!*list && !(*list = tep_filter_alloc(filter->tep)))
-        return fail(err, ENOMEM, NULL, "cannot make a filter");
-    filter->uses_task_names |= strstr(text, "COMM") != NULL;
-    enum tep_errno status = tep_filter_add_filter_str(*list, text);
-    if (status == TEP_ERRNO__EVENT_NOT_FOUND || status == TEP_ERRNO__FILTER_NOT_FOUND)
-        return no_such_event(filter, text, err);
-    if (status < 0) {
-        char reason[128] = "";
-        tep_strerror(filter->tep, status, reason, sizeof(reason));
-        return fail(err, 0, "a filter looks like 'sched_switch: prev_pid == 1 && next_prio < 100'",
-                    "cannot understand the filter '%s': %s", text, reason);
-    }
+    struct arena *arena = &filter->arena;
+    struct rule rule = {arena_array(arena, bool, filter->data->types.len + 1), NULL, excludes};
+    size_t len = strcspn(text, ":");
+    string_vec patterns = split_text(arena, arena_copy(arena, text, len), ", \t"), fields = {0};
+    if (!patterns.len)
+        return fail(err, 0, "the form is EVENT[,EVENT][: CONDITION]", "a filter names no event");
+    vec_each (pattern, &patterns)
+        if (!mark_events(filter, *pattern, rule.applies, err))
+            return false;
+    if (text[len] && !(rule.condition = condition_parse(arena, text + len + 1, &fields, err)))
+        return false;
+    vec_push_in(arena, &filter->rules, rule);
+    filter->selects |= !excludes;
+    vec_each (name, &fields)
+        if (!check_field(filter, rule.applies, *name, err))
+            return false;
     return true;
 }
 
-static bool matches(struct event_filter *filter, struct tep_event_filter *list,
-                    const struct trace_event *event) {
-    if (!list || !event->type || !tep_event_filtered(list, (int)event->type->id))
-        return false;
-    const char *name = tracing_data_task_name(filter->data, event->pid);
-    if (filter->uses_task_names && name && !tep_is_pid_registered(filter->tep, event->pid))
-        tep_register_comm(filter->tep, name, event->pid);
-    size_t size = MIN(event->data.size, MAX_FIELD_END);
-    memcpy(filter->copy, event->data.bytes, size);
-    struct tep_record record = {event->time, .size = (int)size, .data = filter->copy,
-                                .cpu = (int)event->source->cpu};
-    bool matched = tep_filter_match(list, &record) == TEP_ERRNO__FILTER_MATCH;
-    memset(filter->copy, 0, size);
-    return matched;
-}
-
 bool event_filter_passes(struct event_filter *filter, const struct trace_event *event) {
+    if (!event->type)
+        return !filter->selects;
     while (filter->last_passed.len <= event->source_index)
-        vec_push(&filter->last_passed, false);
+        vec_push_in(&filter->arena, &filter->last_passed, false);
     bool *last_passed = &filter->last_passed.items[event->source_index];
-    bool is_stack = event->type && (streq(event->type->name, "kernel_stack") ||
-                                    streq(event->type->name, "user_stack"));
-    bool wanted = is_stack ? *last_passed : !filter->wanted;
-    bool passes = (wanted || matches(filter, filter->wanted, event)) &&
-                  !matches(filter, filter->unwanted, event);
+    bool is_stack =
+        streq(event->type->name, "kernel_stack") || streq(event->type->name, "user_stack");
+    bool wanted = is_stack ? *last_passed : !filter->selects, unwanted = false;
+    vec_each (rule, &filter->rules)
+        if (rule->applies[event->type->id] &&
+            (!rule->condition || condition_holds(rule->condition, filter->data, event)))
+            *(rule->excludes ? &unwanted : &wanted) = true;
     if (!is_stack)
-        *last_passed = passes;
-    return passes;
+        *last_passed = wanted && !unwanted;
+    return wanted && !unwanted;
 }

@@ -1,4 +1,4 @@
-/* Filters on recorded events, such as "sched_switch: prev_pid == 1", evaluated by libtraceevent. */
+/* Filters on recorded events, such as "sched_switch: prev_pid == 1". */
 #pragma once
 
 #include "format/tracedat/merge.h"

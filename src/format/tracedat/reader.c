@@ -12,7 +12,7 @@ enum {
     MAX_BUFFERED = 192 << 20, /* against a file that claims huge pages or chunks */
 };
 
-bool tracedat_recognize(const void *start, size_t size) {
+bool tracedat_recognize(const char *start, size_t size) {
     return size >= strlen(TRACING_MAGIC) && !memcmp(start, TRACING_MAGIC, strlen(TRACING_MAGIC));
 }
 

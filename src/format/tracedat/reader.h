@@ -36,7 +36,7 @@ struct tracedat {
 };
 
 /* Whether a file that begins with these bytes is a trace.dat. */
-bool tracedat_recognize(const void *start, size_t size);
+bool tracedat_recognize(const char *start, size_t size);
 /* `path` must outlive the result. */
 struct tracedat *tracedat_open(const char *path, struct error *err);
 /* Accepts NULL. */

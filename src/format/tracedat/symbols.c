@@ -34,10 +34,10 @@ static void add_piece(void *context, const char *piece, size_t size) {
     strbuf_add(partial, piece, end - piece);
 }
 
-/* Of several names for one address the first in the file sorts last, where the search ends. */
+/* Of several names for one address the search finds the last in the file, as trace-cmd does. */
 static int compare_symbols(const void *left, const void *right) {
     const struct recorded_symbol *a = left, *b = right;
-    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(b->name, a->name);
+    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->name, b->name);
 }
 
 bool recorded_symbols_load(struct recorded_symbols *symbols, const struct packed *text) {

@@ -3,11 +3,6 @@
 #include "base/escape.h"
 #include "sys/clock.h"
 
-const char *task_name(const struct tracing_data *data, int32_t pid) {
-    const char *name = pid ? tracing_data_task_name(data, pid) : "<idle>";
-    return name ? name : "<...>";
-}
-
 void column_task(struct strbuf *out, const char *name, int32_t pid, int name_width, int pid_width) {
     size_t start = out->len;
     escape_text(out, name, strnlen(name, name_width));
@@ -47,9 +42,10 @@ static char slowness_mark(uint64_t duration) {
     return *mark;
 }
 
-void column_duration(struct strbuf *out, const struct graph_step *step) {
+void column_duration(struct strbuf *out, const struct graph_step *step, int width) {
     if (step->kind == STEP_OPEN) {
-        strbuf_puts(out, "             |  ");
+        strbuf_repeat(out, ' ', width);
+        strbuf_add(out, "|  ", 3);
         return;
     }
     strbuf_add(out, (char[]){slowness_mark(step->duration), ' '}, 2);
@@ -61,7 +57,7 @@ void column_duration(struct strbuf *out, const struct graph_step *step) {
         strbuf_truncate(out, start + 8);
     }
     strbuf_add(out, " us ", 4);
-    strbuf_pad(out, start, -11, ' ');
+    strbuf_pad(out, start, 2 - width, ' ');
     strbuf_add(out, "|  ", 3);
 }
 

@@ -18,16 +18,15 @@ static inline void column_number(struct strbuf *out, uint64_t n, size_t width, c
     strbuf_advance(out, total);
 }
 
-/* The name of a task, "<idle>" or "<...>". Not escaped. */
-const char *task_name(const struct tracing_data *data, int32_t pid);
 /* "COMM-PID", with the hyphen at a fixed place. */
 void column_task(struct strbuf *out, const char *name, int32_t pid, int name_width, int pid_width);
 /* Five characters: interrupts off, reschedule due, interrupt context, preemption and migration. */
 void column_flags(struct strbuf *out, const struct trace_event *event);
 /* "  123.456789", with 6 or 9 decimals. */
 void column_seconds(struct strbuf *out, uint64_t nanoseconds, bool nine_decimals);
-/* "+ 12.345 us  |  ", or as many blanks and the bar for a call that is still open. */
-void column_duration(struct strbuf *out, const struct graph_step *step);
+/* "+ 12.345 us  |  " with `width` characters before the bar; blank for a call that is still open.
+ */
+void column_duration(struct strbuf *out, const struct graph_step *step, int width);
 /* "name() {", "name();" or "}", indented. */
 void column_call(struct strbuf *out, const struct print_env *env, const struct graph_step *step,
                  bool name_closing_brace);

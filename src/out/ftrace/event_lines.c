@@ -84,7 +84,7 @@ static void add_instance(struct event_lines *lines, const struct trace_event *ev
 
 static void add_task(struct event_lines *lines, int32_t pid) {
     struct strbuf *out = lines->out;
-    const char *name = task_name(lines->context.data, pid);
+    const char *name = tracing_data_task_label(lines->context.data, pid);
     struct task_column *known = &lines->tasks[(uint32_t)pid % ARRAY_LEN(lines->tasks)];
     if (known->name == name && known->pid == pid) {
         memcpy(strbuf_reserve(out, sizeof(known->text)), known->text, sizeof(known->text));
@@ -145,7 +145,7 @@ static void add_step(void *context, const struct graph_step *step) {
     const struct type_view *view = view_of(lines, step->event->type);
     add_prefix(lines, step->event);
     strbuf_add(lines->out, view->label, view->label_len);
-    column_duration(lines->out, step);
+    column_duration(lines->out, step, 13);
     column_call(lines->out, &lines->context.data->env, step, lines->options.name_closing_braces);
     if (lines->options.with_depths)
         strbuf_printf(lines->out, " (%u)", step->depth);

@@ -93,15 +93,13 @@ STYLE(print_function) {
     }
 }
 
-/* A stack is as long as its record, whatever the format says. */
 STYLE(print_kernel_stack) {
     const struct print_env *env = &context->data->env;
     strbuf_puts(out, "<stack trace >");
-    uint64_t end_mark = UINT64_MAX >> (64 - 8 * env->long_size);
-    for (size_t at = style->fields[0]->offset; at < event->data.size; at += env->long_size) {
-        uint64_t address = event_number_at(&event->data, at, env->long_size);
-        if (!address || address == end_mark)
-            break;
+    uint64_t frames[MAX_STACK_FRAMES];
+    (void)style;
+    for (size_t i = 0, count = stack_frames(context->data, event, frames); i < count; i++) {
+        uint64_t address = frames[i];
         struct address_name symbol;
         bool found = env->find_symbol(env->context, address, &symbol);
         strbuf_puts(out, "\n=> ");

@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 
-static uint64_t apply(enum expr_kind kind, uint64_t a, uint64_t b) {
+uint64_t expr_apply(enum expr_kind kind, uint64_t a, uint64_t b) {
     switch (kind) {
     case EXPR_ADD:
         return a + b;
@@ -64,7 +64,7 @@ uint64_t expr_number(const struct expr *expr, const struct event_data *data) {
     default:
         if (expr->kind < EXPR_ADD)
             return 0;
-        return apply(expr->kind, expr_number(expr->a, data), expr_number(expr->b, data));
+        return expr_apply(expr->kind, expr_number(expr->a, data), expr_number(expr->b, data));
     }
 }
 

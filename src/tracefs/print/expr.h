@@ -63,6 +63,8 @@ bool print_fmt_parse(struct arena *arena, const struct event_format *format, uns
 
 /* Arithmetic is on unsigned 64-bit numbers, as in trace-cmd and perf. */
 uint64_t expr_number(const struct expr *expr, const struct event_data *data);
+/* Carries out one operator. Division by zero gives 0. */
+uint64_t expr_apply(enum expr_kind kind, uint64_t a, uint64_t b);
 /* The bytes that a pointer argument stands for; empty unless they are in the record. */
 struct event_data expr_bytes(const struct expr *expr, const struct event_data *data);
 /* Appends what %s shows. */

@@ -1,0 +1,109 @@
+#include "format/tracing_data.h"
+#include "harness/test.h"
+#include "tracefs/format.h"
+
+static struct arena arena;
+
+static bool find_symbol(void *context, uint64_t address, struct address_name *out) {
+    (void)context;
+    *out = (struct address_name){"symbol", 0x1000};
+    return address >= 0x1000 && address < 0x2000;
+}
+
+static const char *find_string(void *context, uint64_t address) {
+    (void)context;
+    return address == 0x1010 ? "constant" : NULL;
+}
+
+static const char *printed(const char *print_fmt) {
+    static const struct print_env env = {8, find_symbol, find_string};
+    static const struct {
+        uint16_t type, location[3];
+        int32_t number, mask;
+        uint64_t pointer;
+        uint8_t bytes[16];
+        char text[8];
+    } record = {1, {0, 40, 8}, -2, 0x16, 0x1010, {10, 0, 0, 1, [15] = 0xff}, "a\tb"};
+    const char *text =
+        xasprintf("name: demo\nID: 1\nformat:\n"
+                  "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+                  "\tfield:__data_loc char[] text;\toffset:4;\tsize:4;\tsigned:0;\n"
+                  "\tfield:int number;\toffset:8;\tsize:4;\tsigned:1;\n"
+                  "\tfield:u32 mask;\toffset:12;\tsize:4;\tsigned:0;\n"
+                  "\tfield:void * pointer;\toffset:16;\tsize:8;\tsigned:0;\n"
+                  "\tfield:u8 bytes[16];\toffset:24;\tsize:16;\tsigned:0;\n\n"
+                  "print fmt: %s\n",
+                  print_fmt);
+    const struct event_format *format = event_format_parse(&arena, "demo", text, strlen(text));
+    expect(format);
+    struct strbuf out = {0};
+    event_print(event_printer_new(&arena, &env, format, text, strlen(text)),
+                &(struct event_data){(const uint8_t *)&record, sizeof(record)}, &out);
+    return strbuf_text(&out);
+}
+
+TEST(printer_follows_print_fmt) {
+    static const char *const cases[][2] = {
+        {"\"%d %u %hhx %5d|%-5d|%05d\", REC->number, REC->number, REC->number, REC->number, "
+         "REC->number, REC->number",
+         "-2 4294967294 fe    -2|-2   |-0002"},
+        {"\"%#x %#06x %o %X %.3d %*d %c 100%%\", REC->mask, REC->mask, REC->mask, 171, 7, 3, 7, 65",
+         "0x16 0x0016 26 AB 007   7 A 100%"},
+        {"\"%s %.1s %3s\", __get_str(text), __get_str(text), REC->mask & 1 ? \"y\" : \"n\"",
+         "a\\tb a   n"},
+        {"\"%p %ps %pS %s %ps\", REC->pointer, REC->pointer, REC->pointer, REC->pointer, 5",
+         "0x1010 symbol symbol+0x10 constant 0x5"},
+        {"\"%s %s\", __print_flags(REC->mask, \"|\", {2, \"B\"}, {4, \"C\"}), "
+         "__print_symbolic(REC->mask, {1, \"one\"}, {22, \"it\"})",
+         "B|C|0x10 it"},
+        {"\"%pI4 %pI6c %pM %s\", REC->bytes, REC->bytes, REC->bytes, __print_hex(REC->bytes, 2)",
+         "10.0.0.1 a00:1::ff 0a:00:00:01:00:00 0a 00"},
+        {"\"%u %u %u %u\", REC->bytes[3], (REC->mask >> 1) + 1, REC->bytes[4000], REC->mask / 0",
+         "1 12 0 0"},
+        {"\"%d\", unknown_function(REC->mask)", "[FAILED TO PARSE] text=a\\tb number=-2 mask=22 "
+                                                "pointer=0x1010 bytes=ARRAY[0a, 00, 00, 01, "
+                                                "00, 00, 00, 00, 00, 00, 00, 00, 00, 00, 00, ff]"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+        expect_text(printed(cases[i][0]), cases[i][1]);
+}
+
+TEST(printer_withstands_hostile_formats) {
+    struct strbuf deep = {0};
+    strbuf_repeat(&deep, '(', 200000);
+    expect_contains(printed(xasprintf("\"%%d\", %s1", deep.data)), "[FAILED TO PARSE]");
+    expect_contains(printed("\"%d %d\", 1"), "[FAILED TO PARSE]");
+    expect_int(strlen(printed("\"%999999999d\", 1")), 1024);
+    expect(*printed("\"%s\", __print_symbolic(REC->mask, {1 / 0, \"x\"}, {1 % 0, \"y\"})"));
+}
+
+TEST(printer_takes_any_record_of_any_event_of_this_kernel) {
+    struct tracing_data_request request = {"0.6", .with_ftrace_formats = true};
+    struct strbuf block = {0}, out = {0};
+    struct error err;
+    expect(tracefs_list_events(&arena, "*", "*", &request.events, &err));
+    expect(tracing_data_write(&block, &request, &err));
+    tracing_data_write_task_names(&block, "");
+    struct tracing_data *data =
+        tracing_data_read(&(struct cursor){(const uint8_t *)block.data, block.len}, &err);
+    expect(data);
+    size_t types = 0, failures = 0;
+    unsigned seed = 1;
+    for (size_t id = 0; id < data->types.len; id++) {
+        struct event_type *type = tracing_data_type(data, id);
+        for (int round = 0; type && round < 8; round++) {
+            size_t size = 1 + rand_r(&seed) % 200;
+            uint8_t *bytes = xmalloc(size);
+            for (size_t i = 0; i < size; i++)
+                bytes[i] = rand_r(&seed) % (round % 2 ? 256 : 3);
+            strbuf_truncate(&out, 0);
+            event_print(tracing_data_printer(data, type), &(struct event_data){bytes, size}, &out);
+            expect_lacks(strbuf_text(&out), "\x1b");
+            free(bytes);
+        }
+        types += type != NULL;
+        failures += type && starts_with(strbuf_text(&out), "[FAILED TO PARSE]");
+    }
+    expect(types > request.events.len);
+    expect_range(failures, 0, types / 10);
+}
