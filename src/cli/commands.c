@@ -25,6 +25,9 @@ static const struct command *const subcommands[] = {
     /* File access */
     &files_command,
 
+    /* The toolbox */
+    &tools_command,
+
     /* Scripts */
 
     NULL,

@@ -3,6 +3,9 @@
 
 #include "cli/command.h"
 
+/* The toolbox */
+extern const struct command tools_command;
+
 /* ftrace */
 extern const struct command ftrace_command, trace_cmd_command, funcgraph_command, functrace_command,
     funccount_command, funcslower_command;
