@@ -96,8 +96,10 @@ static void read_strings(struct tracing_data *data, struct cursor text) {
 
 void tracing_data_name_task(struct tracing_data *data, int32_t pid, const char *name, size_t len) {
     const char *known = tracing_data_task_name(data, pid);
-    if (!known || strlen(known) != len || memcmp(known, name, len) != 0)
-        hashmap_put_u64(&data->task_names, pid, arena_copy(&data->arena, name, len));
+    if (known && strlen(known) == len && memcmp(known, name, len) == 0)
+        return;
+    hashmap_put_u64(&data->task_names, pid, arena_copy(&data->arena, name, len));
+    data->renamings++;
 }
 
 void tracing_data_add_task_names(struct tracing_data *data, const char *text, size_t size) {

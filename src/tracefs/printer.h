@@ -34,6 +34,9 @@ void event_print(struct event_printer *printer, const struct event_data *data, s
 void event_print_fields(const struct event_printer *printer, const struct event_data *data,
                         struct strbuf *out);
 
-/* Appends "name", or "name+0x1f" if `with_offset`, or the address in hex if it has no name. */
-void print_address(const struct print_env *env, uint64_t address, bool with_offset,
+/* Appends "name", or "name+0x1f" if `with_offset`, or the address in hex if it has no name.
+ * Tells whether it has one. */
+bool print_address(const struct print_env *env, uint64_t address, bool with_offset,
                    struct strbuf *out);
+/* The same as escape_text, and faster for what needs no escaping. */
+void print_name(const char *text, size_t len, struct strbuf *out);

@@ -1,6 +1,10 @@
+#include "base/digits.h"
+#include "base/escape.h"
 #include "format/tracing_data.h"
 #include "harness/test.h"
 #include "tracefs/format.h"
+
+#include <stdio.h>
 
 static struct arena arena;
 
@@ -106,4 +110,25 @@ TEST(printer_takes_any_record_of_any_event_of_this_kernel) {
     }
     expect(types > request.events.len);
     expect_range(failures, 0, types / 10);
+}
+
+TEST(printer_digits_and_names_agree_with_the_slow_way) {
+    unsigned seed = 1;
+    for (int i = 0; i < 200000; i++) {
+        uint64_t n = ((uint64_t)rand_r(&seed) << 33 ^ (uint64_t)rand_r(&seed) << 11 ^ i) >> i % 64;
+        char fast[2 * DIGITS_ROOM], slow[2 * DIGITS_ROOM];
+        *put_hex(put_decimal(fast, n), n, 1 + i % 16) = '\0';
+        snprintf(slow, sizeof(slow), "%lu%0*lx", n, 1 + i % 16, n);
+        expect_text(fast, slow);
+    }
+    for (int byte = 0; byte < 256; byte++) {
+        for (size_t len = 1; len < 20; len++) {
+            char name[] = "a_name_of_some_length";
+            name[byte % len] = (char)byte;
+            struct strbuf fast = {0}, slow = {0};
+            print_name(name, len, &fast);
+            escape_text(&slow, name, len);
+            expect_text(fast.data, slow.data);
+        }
+    }
 }

@@ -169,8 +169,8 @@ static void read_v7_part(struct tracedat *file, unsigned id, uint64_t offset) {
     struct packed packed;
     if (part == TRACING_KALLSYMS && section_content(file, offset, id, &packed) &&
         packed.compression != COMPRESSION_NONE) {
-        /* It is unpacked on first use, and its leading length spoils only the first line. */
-        file->data->kallsyms = packed;
+        packed.skipped = sizeof(uint32_t); /* its length */
+        file->data->kallsyms = packed;     /* unpacked on first use */
         return;
     }
     struct cursor c = unpack_section(file, offset, id);

@@ -67,7 +67,10 @@ static void advance(struct merge *merge, struct lane *lane) {
         event->time = (__uint128_t)event->time * scale->multiplier >> scale->shift % 64;
     event->time += scale->offset;
     /* Every kernel begins a record with these four fields. */
-    event->type = tracing_data_type(merge->data, event_number_at(&event->data, 0, 2));
+    uint64_t id = event_number_at(&event->data, 0, 2);
+    event->type = id < merge->data->types.len ? merge->data->types.items[id] : NULL;
+    if (event->type && !event->type->format)
+        event->type = tracing_data_type(merge->data, id);
     event->flags = event_number_at(&event->data, 2, 1);
     event->preempt_count = event_number_at(&event->data, 3, 1);
     event->pid = (int32_t)event_number_at(&event->data, 4, 4);

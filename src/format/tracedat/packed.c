@@ -30,6 +30,12 @@ static void drop_pages(const struct packed *packed, size_t used) {
         madvise((void *)start, (uintptr_t)packed->bytes + used - start, MADV_DONTNEED);
 }
 
+static void hand_over(const struct packed *packed, size_t offset, const char *piece, size_t size,
+                      piece_handler *handler, void *context) {
+    size_t skipped = offset < packed->skipped ? MIN(packed->skipped - offset, size) : 0;
+    handler(context, piece + skipped, size - skipped);
+}
+
 static bool stream_zstd(const struct packed *packed, char *piece, piece_handler *handler,
                         void *context) {
     ZSTD_DCtx *decoder = ZSTD_createDCtx();
@@ -39,7 +45,7 @@ static bool stream_zstd(const struct packed *packed, char *piece, piece_handler 
         ZSTD_outBuffer out = {piece, PIECE};
         if (ZSTD_isError(ZSTD_decompressStream(decoder, &out, &in)) || !out.pos)
             break;
-        handler(context, piece, out.pos);
+        hand_over(packed, total, piece, out.pos, handler, context);
         drop_pages(packed, in.pos);
         total += out.pos;
     }
@@ -53,8 +59,9 @@ static bool stream_zlib(const struct packed *packed, char *piece, piece_handler 
     for (int status = inflateInit(&z); status == Z_OK && z.total_out < packed->raw_size;) {
         z.next_out = (Bytef *)piece;
         z.avail_out = PIECE;
+        size_t offset = z.total_out;
         status = inflate(&z, Z_NO_FLUSH);
-        handler(context, piece, PIECE - z.avail_out);
+        hand_over(packed, offset, piece, PIECE - z.avail_out, handler, context);
         drop_pages(packed, z.total_in);
     }
     inflateEnd(&z);

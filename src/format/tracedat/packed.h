@@ -9,6 +9,7 @@ struct packed {
     const uint8_t *bytes;
     size_t size, raw_size;
     enum compression compression;
+    size_t skipped; /* leading bytes of compressed data that packed_stream leaves out */
     bool mapped; /* from a file, so its pages can be dropped after use */
 };
 

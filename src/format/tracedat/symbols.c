@@ -1,12 +1,10 @@
 #include "format/tracedat/symbols.h"
 
-#include <ctype.h>
-
 /* "ffffffff81000000 T name\t[module]" */
 static void add_line(struct recorded_symbols *symbols, const char *at, const char *end) {
     uint64_t address = 0;
-    for (; at < end && isxdigit((unsigned char)*at); at++)
-        address = address << 4 | ((*at & 15) + 9 * (*at > '9'));
+    for (; at < end && *at != ' '; at++)
+        address = address << 4 | ((*at & 15) + 9 * (*at >> 6 & 1));
     if (end - at < 4 || at[0] != ' ' || at[2] != ' ' || !address)
         return;
     /* Absolute symbols are no addresses, and ARM marks code and data with names such as $a. */
@@ -40,14 +38,29 @@ static int compare_symbols(const void *left, const void *right) {
     return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->name, b->name);
 }
 
+/* The kernel's own symbols come in order. Those of modules follow in none, and mostly lie above. */
+static void sort(struct recorded_symbols *symbols) {
+    struct recorded_symbol *all = symbols->entries.items;
+    size_t count = symbols->entries.len, in_place = MIN(count, 1);
+    while (in_place < count && all[in_place - 1].address <= all[in_place].address)
+        in_place++;
+    uint64_t lowest = UINT64_MAX;
+    for (size_t i = in_place; i < count; i++)
+        lowest = MIN(lowest, all[i].address);
+    while (in_place && all[in_place - 1].address > lowest)
+        in_place--;
+    if (in_place < count)
+        qsort(all + in_place, count - in_place, sizeof(*all), compare_symbols);
+}
+
 bool recorded_symbols_load(struct recorded_symbols *symbols, const struct packed *text) {
     bool ok = packed_stream(text, add_piece, symbols);
     add_piece(symbols, "\n", 1);
-    vec_sort(&symbols->entries, compare_symbols);
+    sort(symbols);
     return ok;
 }
 
-static bool covers(const struct recorded_symbols *symbols, size_t i, uint64_t address) {
+static inline bool covers(const struct recorded_symbols *symbols, size_t i, uint64_t address) {
     const struct recorded_symbol *entries = symbols->entries.items;
     if (i + 1 >= symbols->entries.len)
         return i < symbols->entries.len && entries[i].address == address;

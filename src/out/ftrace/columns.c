@@ -28,10 +28,14 @@ void column_flags(struct strbuf *out, const struct trace_event *event) {
 void column_seconds(struct strbuf *out, uint64_t nanoseconds, bool nine_decimals) {
     if (!nine_decimals)
         nanoseconds += NS_PER_US / 2;
-    uint64_t fraction = nanoseconds % NS_PER_SEC;
     column_number(out, nanoseconds / NS_PER_SEC, 5, ' ');
-    strbuf_putc(out, '.');
-    column_number(out, nine_decimals ? fraction : fraction / NS_PER_US, nine_decimals ? 9 : 6, '0');
+    uint64_t fraction = nanoseconds % NS_PER_SEC;
+    char *start = strbuf_reserve(out, DIGITS_ROOM);
+    *start = '.';
+    char *end = put_digits(start + 1, fraction / NS_PER_US, 6);
+    if (nine_decimals)
+        end = put_digits(end, fraction % NS_PER_US, 3);
+    strbuf_advance(out, end - start);
 }
 
 /* One mark for each power of ten above 10 microseconds. */

@@ -1,21 +1,17 @@
 /* The columns that ftrace's text views share. They run for every event, so none uses printf. */
 #pragma once
 
+#include "base/digits.h"
 #include "format/tracedat/calls.h"
 
 /* Appends a number of at least `width` characters, filled on the left. */
 static inline void column_number(struct strbuf *out, uint64_t n, size_t width, char fill) {
-    size_t len = 1;
-    for (uint64_t bound = 10; len < 20 && n >= bound; bound *= 10)
-        len++;
-    size_t total = MAX(len, width);
-    char *start = strbuf_reserve(out, total), *at = start + total;
-    do
-        *--at = (char)('0' + n % 10);
-    while (n /= 10);
-    while (at > start)
-        *--at = fill;
-    strbuf_advance(out, total);
+    char digits[2 * DIGITS_ROOM];
+    size_t len = put_decimal(digits, n) - digits, padding = width - MIN(width, len);
+    char *at = strbuf_reserve(out, width + 2 * DIGITS_ROOM);
+    memset(at, fill, width);
+    put_padded(at + padding, digits, len);
+    strbuf_advance(out, padding + len);
 }
 
 /* "COMM-PID", with the hyphen at a fixed place. */

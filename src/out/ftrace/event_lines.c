@@ -5,6 +5,8 @@
 #include "out/ftrace/styles.h"
 #include "out/ftrace/wakeups.h"
 
+enum { START_BITS = 9 };
+
 /* What is worked out once for each type of event. */
 struct type_view {
     struct style style;
@@ -13,11 +15,11 @@ struct type_view {
     bool in_graph;
 };
 
-struct task_column {
-    const char *name;
-    int32_t pid;
-    uint32_t len;
-    char text[80]; /* room for 16 bytes escaped */
+/* All that stands before the time. It seldom changes from one event of a CPU to the next. */
+struct line_start {
+    uint64_t key, renamings;
+    size_t len; /* 0 if nothing is kept here */
+    char text[2 * DIGITS_ROOM];
 };
 
 struct event_lines {
@@ -27,7 +29,7 @@ struct event_lines {
     struct calls *calls;
     struct wakeups wakeups;
     struct type_view **views; /* by id */
-    struct task_column tasks[256];
+    struct line_start starts[1 << START_BITS];
     bool started;
     uint64_t first_time, last_time;
 };
@@ -49,9 +51,7 @@ static bool is_named_by(const regex_t *pattern, const struct event_type *type) {
                        regexec(pattern, type->category, 0, NULL, 0) == 0);
 }
 
-static const struct type_view *view_of(struct event_lines *lines, const struct event_type *type) {
-    if (lines->views[type->id])
-        return lines->views[type->id];
+static const struct type_view *new_view(struct event_lines *lines, const struct event_type *type) {
     struct arena *arena = &lines->context.data->arena;
     struct type_view *view = lines->views[type->id] = arena_new(arena, struct type_view);
     if (is_named_by(lines->options.raw_events, type)) {
@@ -66,10 +66,14 @@ static const struct type_view *view_of(struct event_lines *lines, const struct e
     escape_text(&label, type->name, strlen(type->name));
     strbuf_puts(&label, ": ");
     strbuf_pad(&label, 0, -22, ' ');
-    view->label = arena_strdup(arena, label.data);
+    view->label = memcpy(arena_alloc(arena, label.len + DIGITS_ROOM), label.data, label.len);
     view->label_len = label.len;
     strbuf_free(&label);
     return view;
+}
+
+static const struct type_view *view_of(struct event_lines *lines, const struct event_type *type) {
+    return lines->views[type->id] ? lines->views[type->id] : new_view(lines, type);
 }
 
 static void add_instance(struct event_lines *lines, const struct trace_event *event) {
@@ -82,19 +86,23 @@ static void add_instance(struct event_lines *lines, const struct trace_event *ev
     strbuf_pad(lines->out, start, (int)lines->options.instance_width + 2, ' ');
 }
 
-static void add_task(struct event_lines *lines, int32_t pid) {
+static void add_line_start(struct event_lines *lines, const struct trace_event *event,
+                           const char *name) {
     struct strbuf *out = lines->out;
-    const char *name = tracing_data_task_label(lines->context.data, pid);
-    struct task_column *known = &lines->tasks[(uint32_t)pid % ARRAY_LEN(lines->tasks)];
-    if (known->name == name && known->pid == pid) {
-        memcpy(strbuf_reserve(out, sizeof(known->text)), known->text, sizeof(known->text));
-        strbuf_advance(out, known->len);
-        return;
+    add_instance(lines, event);
+    column_task(out, name, event->pid, lines->options.latency_layout ? 8 : 16, 5);
+    if (lines->options.latency_layout) {
+        column_number(out, event->source->cpu, 4, ' ');
+    } else {
+        strbuf_add(out, " [", 2);
+        column_number(out, event->source->cpu, 3, '0');
+        strbuf_add(out, "] ", lines->options.raw_flags ? 1 : 2);
     }
-    size_t start = out->len;
-    column_task(out, name, pid, lines->options.latency_layout ? 8 : 16, 5);
-    *known = (struct task_column){name, pid, out->len - start};
-    memcpy(known->text, out->data + start, known->len);
+    if (lines->options.raw_flags)
+        strbuf_printf(out, "-0x%x", event->flags);
+    else
+        column_flags(out, event);
+    strbuf_putc(out, ' ');
 }
 
 static void add_time(struct event_lines *lines, uint64_t time) {
@@ -121,30 +129,34 @@ static void add_time(struct event_lines *lines, uint64_t time) {
     lines->last_time = time;
 }
 
-static void add_prefix(struct event_lines *lines, const struct trace_event *event) {
+static void add_prefix(struct event_lines *lines, const struct trace_event *event,
+                       const struct type_view *view) {
     struct strbuf *out = lines->out;
-    add_instance(lines, event);
-    add_task(lines, event->pid);
-    if (lines->options.latency_layout) {
-        column_number(out, event->source->cpu, 4, ' ');
+    const struct tracing_data *data = lines->context.data;
+    uint64_t key = (uint64_t)(uint32_t)event->pid << 32 | (uint16_t)event->source_index << 16 |
+                   event->flags << 8 | event->preempt_count;
+    struct line_start *known = &lines->starts[key * 0x9e3779b97f4a7c15 >> (64 - START_BITS)];
+    size_t start = out->len;
+    if (known->len && known->key == key && known->renamings == data->renamings) {
+        memcpy(strbuf_reserve(out, sizeof(known->text)), known->text, sizeof(known->text));
+        strbuf_advance(out, known->len);
     } else {
-        strbuf_add(out, " [", 2);
-        column_number(out, event->source->cpu, 3, '0');
-        strbuf_add(out, "] ", lines->options.raw_flags ? 1 : 2);
+        add_line_start(lines, event, tracing_data_task_label(data, event->pid));
+        size_t len = out->len - start;
+        *known = (struct line_start){key, data->renamings, len <= sizeof(known->text) ? len : 0};
+        memcpy(known->text, out->data + start, known->len);
     }
-    if (lines->options.raw_flags)
-        strbuf_printf(out, "-0x%x", event->flags);
-    else
-        column_flags(out, event);
-    strbuf_putc(out, ' ');
     add_time(lines, event->time);
+    if (view) {
+        put_padded(strbuf_reserve(out, view->label_len + DIGITS_ROOM), view->label, view->label_len);
+        strbuf_advance(out, view->label_len);
+    }
 }
 
 static void add_step(void *context, const struct graph_step *step) {
     struct event_lines *lines = context;
     const struct type_view *view = view_of(lines, step->event->type);
-    add_prefix(lines, step->event);
-    strbuf_add(lines->out, view->label, view->label_len);
+    add_prefix(lines, step->event, view);
     column_duration(lines->out, step, 13);
     column_call(lines->out, &lines->context.data->env, step, lines->options.name_closing_braces);
     if (lines->options.with_depths)
@@ -164,15 +176,14 @@ static bool add_to_graph(struct event_lines *lines, struct merge *merge,
 void event_lines_add(struct event_lines *lines, struct merge *merge,
                      const struct trace_event *event) {
     if (!event->type) {
-        add_prefix(lines, event);
+        add_prefix(lines, event, NULL);
         strbuf_printf(lines->out, "[UNKNOWN EVENT %lu]\n", event_number_at(&event->data, 0, 2));
         return;
     }
     const struct type_view *view = view_of(lines, event->type);
     if (view->in_graph && add_to_graph(lines, merge, event))
         return;
-    add_prefix(lines, event);
-    strbuf_add(lines->out, view->label, view->label_len);
+    add_prefix(lines, event, view);
     view->style.print(&lines->context, &view->style, event, lines->out);
     if (lines->options.wakeup_latency)
         wakeups_follow(&lines->wakeups, event, lines->out);

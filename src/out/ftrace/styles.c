@@ -1,6 +1,5 @@
 #include "out/ftrace/styles.h"
 
-#include "base/escape.h"
 #include "base/text.h"
 #include "out/ftrace/columns.h"
 
@@ -31,7 +30,7 @@ static void print_task(struct style_context *context, const struct event_field *
     int32_t pid = (int32_t)event_number(data, fields[1]);
     if (pid && !tracing_data_task_name(context->data, pid))
         tracing_data_name_task(context->data, pid, (const char *)name.bytes, name.size);
-    escape_text(out, (const char *)name.bytes, name.size);
+    print_name((const char *)name.bytes, name.size, out);
     strbuf_putc(out, ':');
     strbuf_i64(out, pid);
     strbuf_add(out, " [", 2);
@@ -104,7 +103,7 @@ STYLE(print_kernel_stack) {
         bool found = env->find_symbol(env->context, address, &symbol);
         strbuf_puts(out, "\n=> ");
         if (found) {
-            escape_text(out, symbol.name, strlen(symbol.name));
+            print_name(symbol.name, strlen(symbol.name), out);
             strbuf_add(out, " (", 2);
         }
         strbuf_hex(out, address);
@@ -113,12 +112,12 @@ STYLE(print_kernel_stack) {
 }
 
 STYLE(print_allocation) {
-    const struct print_env *env = &context->data->env;
-    if (env->find_symbol(env->context, FIELD(0), &(struct address_name){0})) {
-        strbuf_putc(out, '(');
-        print_address(env, FIELD(0), true, out);
+    size_t start = out->len;
+    strbuf_putc(out, '(');
+    if (print_address(&context->data->env, FIELD(0), true, out))
         strbuf_add(out, ") ", 2);
-    }
+    else
+        strbuf_truncate(out, start);
     style_print_formatted(context, style, event, out);
 }
 
@@ -130,7 +129,7 @@ static void print_timer_function(const struct print_env *env, uint64_t address,
         strbuf_printf(out, "0x%08lx", address);
         return;
     }
-    escape_text(out, symbol.name, strlen(symbol.name));
+    print_name(symbol.name, strlen(symbol.name), out);
     strbuf_puts(out, "/0x");
     strbuf_hex(out, address - symbol.start);
 }

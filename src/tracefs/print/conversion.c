@@ -1,5 +1,6 @@
 #include "tracefs/print/conversion.h"
 
+#include "base/digits.h"
 #include "base/escape.h"
 
 #include <arpa/inet.h>
@@ -63,6 +64,17 @@ static const char *parse_conversion(const char *at, unsigned long_size, struct c
     return at;
 }
 
+static void find_plain_form(struct conversion *how) {
+    if (how->sign || how->left || how->alternate || how->precision != NO_PRECISION)
+        return;
+    if (how->letter == 'x' && (!how->width || (how->zeros && how->width > 0 && how->width <= 16)))
+        how->plain = PLAIN_HEX;
+    else if (!how->width && (how->letter == 'd' || how->letter == 'u'))
+        how->plain = how->letter == 'd' ? PLAIN_SIGNED : PLAIN_UNSIGNED;
+    else if (!how->width && how->letter == 'p' && !how->extension[0])
+        how->plain = PLAIN_POINTER;
+}
+
 conversion_vec conversions_parse(struct arena *arena, const char *format, unsigned long_size) {
     conversion_vec all = {0};
     struct strbuf text = {0}, safe = {0};
@@ -73,10 +85,12 @@ conversion_vec conversions_parse(struct arena *arena, const char *format, unsign
         if (!*format && ends_with(strbuf_text(&text), "\n"))
             strbuf_truncate(&text, text.len - 1);
         escape_lines(&safe, strbuf_text(&text), text.len);
-        struct conversion how = {arena_strdup(arena, strbuf_text(&safe)), safe.len,
-                                 .precision = NO_PRECISION};
+        char *literal = arena_alloc(arena, safe.len + DIGITS_ROOM);
+        memcpy(literal, strbuf_text(&safe), safe.len);
+        struct conversion how = {literal, safe.len, .precision = NO_PRECISION};
         if (*format)
             format = parse_conversion(format + 1, long_size, &how);
+        find_plain_form(&how);
         vec_push_in(arena, &all, how);
     } while (vec_last(&all).letter);
     strbuf_free(&text);
@@ -125,24 +139,54 @@ void conversion_print_number(const struct conversion *how, uint64_t n, struct st
     pad(how, start, out);
 }
 
-void print_address(const struct print_env *env, uint64_t address, bool with_offset,
+/* Whether any of eight bytes is a control, a backslash or beyond ASCII. */
+static bool needs_escape(const char *text) {
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, text, sizeof(word));
+    return (word | (word - ones * ' ') | (word + ones) | ((word ^ ones * '\\') - ones)) & ones * 0x80;
+}
+
+void print_name(const char *text, size_t len, struct strbuf *out) {
+    char *at = strbuf_reserve(out, len + 8);
+    bool plain = true;
+    if (len < 8) {
+        for (size_t i = 0; i < len; i++)
+            plain &= (at[i] = text[i]) >= ' ' && text[i] <= '~' && text[i] != '\\';
+    } else {
+        for (size_t i = 0; i < len; i += 8) {
+            size_t from = MIN(i, len - 8);
+            plain &= !needs_escape(text + from);
+            memcpy(at + from, text + from, 8);
+        }
+    }
+    if (plain)
+        strbuf_advance(out, len);
+    else
+        escape_text(out, text, len);
+}
+
+bool print_address(const struct print_env *env, uint64_t address, bool with_offset,
                    struct strbuf *out) {
     struct address_name symbol = {0};
     bool named = env->find_symbol(env->context, address, &symbol);
     if (named)
-        escape_text(out, symbol.name, strlen(symbol.name));
+        print_name(symbol.name, strlen(symbol.name), out);
     if (!named || with_offset) {
-        strbuf_puts(out, named ? "+0x" : "0x");
-        strbuf_hex(out, named ? address - symbol.start : address);
+        char *start = strbuf_reserve(out, 3 + DIGITS_ROOM);
+        char *at = named ? stpcpy(start, "+0x") : stpcpy(start, "0x");
+        strbuf_advance(out, put_hex(at, named ? address - symbol.start : address, 1) - start);
     }
+    return named;
 }
 
 void conversion_print_pointer(const struct conversion *how, const struct print_env *env,
                               uint64_t address, struct strbuf *out) {
     size_t start = out->len;
     char kind = how->extension[0];
-    if (kind && strchr("sSfFB", kind)) {
-        print_address(env, address, isupper(kind), out);
+    bool with_offset = kind == 'S' || kind == 'F' || kind == 'B';
+    if (with_offset || kind == 's' || kind == 'f') {
+        print_address(env, address, with_offset, out);
     } else if (address) {
         strbuf_add(out, "0x", 2);
         strbuf_hex(out, address);

@@ -6,7 +6,7 @@
 enum { FROM_ARGUMENT = -2, NO_PRECISION = -1, MAX_WIDTH = 1024 };
 
 struct conversion {
-    const char *literal; /* what comes before it, already escaped */
+    const char *literal; /* what comes before it: escaped, and padded for put_padded */
     size_t literal_len;
     char letter;       /* d, u, x, X, o, c, s or p; 0 after the last literal */
     char extension[6]; /* the letters after %p */
@@ -14,6 +14,8 @@ struct conversion {
     uint8_t size;      /* of the number, in bytes */
     bool left, zeros, alternate;
     int width, precision;
+    /* The common forms, which are written without a look at the rest. */
+    enum { PLAIN_NONE, PLAIN_SIGNED, PLAIN_UNSIGNED, PLAIN_HEX, PLAIN_POINTER } plain;
 };
 typedef VEC(struct conversion) conversion_vec;
 

@@ -47,12 +47,8 @@ uint64_t expr_apply(enum expr_kind kind, uint64_t a, uint64_t b) {
     }
 }
 
-uint64_t expr_number(const struct expr *expr, const struct event_data *data) {
+uint64_t expr_compute(const struct expr *expr, const struct event_data *data) {
     switch (expr->kind) {
-    case EXPR_CONSTANT:
-        return expr->number;
-    case EXPR_FIELD:
-        return event_number_at(data, expr->field->offset, expr->field->size);
     case EXPR_ELEMENT: {
         struct event_data array = event_bytes(data, expr->field);
         return event_number_at(&array, expr_number(expr->a, data) * expr->number, expr->number);
@@ -80,23 +76,21 @@ static void print_hex(uint64_t n, struct strbuf *out) {
 }
 
 static void print_flags(const struct expr *expr, uint64_t bits, struct strbuf *out) {
-    const char *between = "";
+    size_t start = out->len;
     vec_each (flag, &expr->names) {
-        if (!bits && (int64_t)flag->value < 0) {
-            strbuf_puts(out, between == expr->text ? "" : flag->name);
+        /* A name without a valid value stands for "none". */
+        if (bits ? (bits & flag->value) != flag->value || (int64_t)flag->value <= 0
+                 : (int64_t)flag->value >= 0)
+            continue;
+        if (out->len > start)
+            strbuf_puts(out, expr->text);
+        strbuf_puts(out, flag->name);
+        bits &= ~flag->value;
+        if (!bits)
             return;
-        }
-        if ((int64_t)flag->value > 0 && (bits & flag->value) == flag->value) {
-            strbuf_puts(out, between);
-            strbuf_puts(out, flag->name);
-            between = expr->text;
-            bits &= ~flag->value;
-            if (!bits)
-                return;
-        }
     }
     if (bits) {
-        strbuf_puts(out, between);
+        strbuf_puts(out, out->len > start ? expr->text : "");
         print_hex(bits, out);
     }
 }
@@ -175,7 +169,7 @@ static void print_field(const struct event_field *field, const struct print_env 
     /* A message, as from trace_marker, runs to the end of the record and brings its own newline. */
     if (field->size == 0 && text.size && text.bytes[text.size - 1] == '\n')
         text.size--;
-    escape_text(out, (const char *)text.bytes, text.size);
+    print_name((const char *)text.bytes, text.size, out);
 }
 
 void expr_print(const struct expr *expr, const struct print_env *env, const struct event_data *data,

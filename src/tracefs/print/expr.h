@@ -61,8 +61,14 @@ struct print_fmt {
 bool print_fmt_parse(struct arena *arena, const struct event_format *format, unsigned long_size,
                      const char *text, size_t size, struct print_fmt *out);
 
-/* Arithmetic is on unsigned 64-bit numbers, as in trace-cmd and perf. */
-uint64_t expr_number(const struct expr *expr, const struct event_data *data);
+/* The value of what is neither a field nor a constant. Arithmetic is on unsigned 64-bit numbers, as in trace-cmd and perf. */
+uint64_t expr_compute(const struct expr *expr, const struct event_data *data);
+/* The same, without a call for the simplest kinds. */
+static inline uint64_t expr_number(const struct expr *expr, const struct event_data *data) {
+    if (expr->kind == EXPR_FIELD)
+        return event_number_at(data, expr->field->offset, expr->field->size);
+    return expr->kind == EXPR_CONSTANT ? expr->number : expr_compute(expr, data);
+}
 /* Carries out one operator. Division by zero gives 0. */
 uint64_t expr_apply(enum expr_kind kind, uint64_t a, uint64_t b);
 /* The bytes that a pointer argument stands for; empty unless they are in the record. */

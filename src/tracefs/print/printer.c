@@ -1,5 +1,6 @@
 #include "tracefs/printer.h"
 
+#include "base/digits.h"
 #include "base/escape.h"
 #include "base/hashmap.h"
 #include "tracefs/print/conversion.h"
@@ -63,6 +64,8 @@ static void print_argument(const struct print_env *env, const struct conversion 
         conversion_fit_string(how, start, out);
     } else if (how->letter != 'p') {
         conversion_print_number(how, expr_number(argument, data), out);
+    } else if (how->extension[0] == 'S' || how->extension[0] == 's') {
+        conversion_print_pointer(how, env, expr_number(argument, data), out);
     } else {
         struct event_data pointee = expr_bytes(argument, data);
         if (!how->extension[0] || !conversion_print_pointee(how, &pointee, out))
@@ -70,19 +73,42 @@ static void print_argument(const struct print_env *env, const struct conversion 
     }
 }
 
+static char *put_plain(char *at, const struct conversion *how, uint64_t n) {
+    if (how->plain == PLAIN_POINTER)
+        return n ? put_hex(stpcpy(at, "0x"), n, 1) : stpcpy(at, "(nil)");
+    if (how->plain == PLAIN_SIGNED && sign_extend(n, how->size) < 0) {
+        *at++ = '-';
+        n = -n;
+    }
+    n &= UINT64_MAX >> (64 - 8 * how->size);
+    return how->plain == PLAIN_HEX ? put_hex(at, n, MAX(how->width, 1)) : put_decimal(at, n);
+}
+
+/* Prints a conversion that has no plain form, and returns the arguments that remain. */
+static const struct expr *const *print_general(const struct print_env *env, struct conversion how,
+                                               const struct expr *const *next,
+                                               const struct event_data *data, struct strbuf *out) {
+    if (how.width == FROM_ARGUMENT)
+        set_width(&how, expr_number(*next++, data));
+    if (how.precision == FROM_ARGUMENT)
+        set_precision(&how, expr_number(*next++, data));
+    print_argument(env, &how, *next, data, out);
+    return next + 1;
+}
+
 static void print_formatted(const struct event_printer *printer, const struct event_data *data,
                             struct strbuf *out) {
     const struct expr *const *next = printer->source.arguments.items;
-    vec_each (parsed, &printer->conversions) {
-        strbuf_add(out, parsed->literal, parsed->literal_len);
-        if (!parsed->letter)
-            break;
-        struct conversion how = *parsed;
-        if (how.width == FROM_ARGUMENT)
-            set_width(&how, expr_number(*next++, data));
-        if (how.precision == FROM_ARGUMENT)
-            set_precision(&how, expr_number(*next++, data));
-        print_argument(printer->env, &how, *next++, data, out);
+    for (const struct conversion *how = printer->conversions.items;; how++) {
+        char *start = strbuf_reserve(out, how->literal_len + 2 * DIGITS_ROOM);
+        char *at = put_padded(start, how->literal, how->literal_len);
+        if (how->plain)
+            at = put_plain(at, how, expr_number(*next++, data));
+        strbuf_advance(out, at - start);
+        if (!how->letter)
+            return;
+        if (!how->plain)
+            next = print_general(printer->env, *how, next, data, out);
     }
 }
 
