@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 enum { CALLS = 300000 };
 
@@ -68,16 +69,20 @@ static void repeat_pages(const char *from, const char *to, uint64_t times, uint6
 
 static void compare_reports(uint64_t count, uint64_t span) {
     uint64_t times = (1000000 + count - 1) / count;
-    repeat_pages("real.dat", "million.dat", times, span + 1000);
-    repeat_pages("real.dat", "ten-million.dat", 10 * times, span + 1000);
+    if (fork() == 0) { /* a child's peak memory starts from ours, which must stay small */
+        repeat_pages("real.dat", "million.dat", times, span + 1000);
+        repeat_pages("real.dat", "ten-million.dat", 10 * times, span + 1000);
+        _exit(0);
+    }
+    wait(NULL);
     char *ours = xasprintf("%s ftrace", trowel_path());
     struct entrant entrants[] = {
         {"trowel", OURS, REPORT_BY(ours, "million.dat")},
         {"trace-cmd", PEER, REPORT_BY("trace-cmd", "million.dat")},
         {"new trace-cmd", PEER, REPORT_BY(peer_path("trace-cmd"), "million.dat")},
-        {"trowel, 10 times the events", REFERENCE, REPORT_BY(ours, "ten-million.dat")},
+        {"trowel, 10 times as many", REFERENCE, REPORT_BY(ours, "ten-million.dat")},
     };
-    race(entrants, 3, 2);
+    race(entrants, 3, 3);
     race(entrants + 3, 1, 1);
     char *title =
         xasprintf("ftrace report of %lu events (%lu real ones, repeated)", count * times, count);
@@ -96,7 +101,7 @@ static double lost_of_calls(const char *path) {
 }
 
 BENCH(ftrace) {
-    char *flood = xasprintf("record -b 256 -e sys_enter_getppid -o $out -F %s %d",
+    char *flood = xasprintf("record -b 16 -e sys_enter_getppid -o $out -F %s %d",
                             project_path("build/workloads/getppid"), CALLS);
     char *script = xasprintf(
         "here=$PWD; cd /run; "
@@ -119,6 +124,6 @@ BENCH(ftrace) {
         {"trace-cmd", PEER, .figure = 1 + lost_of_calls("old.dat")},
         {"new trace-cmd", PEER, .figure = 1 + lost_of_calls("new.dat")},
     };
-    report_row("ftrace record in the guest, 256 KB buffers: events lost of 300,000, plus one",
+    report_row("ftrace record in the guest, 16 KB buffers: events lost of 300,000, plus one",
                "events", recorders, ARRAY_LEN(recorders), 1);
 }

@@ -10,7 +10,7 @@ struct packed {
     size_t size, raw_size;
     enum compression compression;
     size_t skipped; /* leading bytes of compressed data that packed_stream leaves out */
-    bool mapped; /* from a file, so its pages can be dropped after use */
+    bool mapped;    /* from a file, so its pages can be dropped after use */
 };
 
 /* Fills `out` with raw_size bytes; false if the data is damaged. */

@@ -6,12 +6,13 @@
 
 /* Appends a number of at least `width` characters, filled on the left. */
 static inline void column_number(struct strbuf *out, uint64_t n, size_t width, char fill) {
-    char digits[2 * DIGITS_ROOM];
-    size_t len = put_decimal(digits, n) - digits, padding = width - MIN(width, len);
-    char *at = strbuf_reserve(out, width + 2 * DIGITS_ROOM);
-    memset(at, fill, width);
-    put_padded(at + padding, digits, len);
-    strbuf_advance(out, padding + len);
+    char *start = strbuf_reserve(out, width + DIGITS_ROOM);
+    size_t len = put_decimal(start, n) - start;
+    if (len < width) {
+        memset(start, fill, width);
+        put_decimal(start + width - len, n);
+    }
+    strbuf_advance(out, MAX(len, width));
 }
 
 /* "COMM-PID", with the hyphen at a fixed place. */

@@ -5,14 +5,14 @@
 #include "out/ftrace/styles.h"
 #include "out/ftrace/wakeups.h"
 
-enum { START_BITS = 9 };
+enum { START_BITS = 9, BODY_BITS = 11, COMMON_FIELDS_SIZE = 8 };
 
 /* What is worked out once for each type of event. */
 struct type_view {
     struct style style;
     const char *label;
     size_t label_len;
-    bool in_graph;
+    bool in_graph, is_reusable; /* its text depends on its own fields alone */
 };
 
 /* All that stands before the time. It seldom changes from one event of a CPU to the next. */
@@ -20,6 +20,13 @@ struct line_start {
     uint64_t key, renamings;
     size_t len; /* 0 if nothing is kept here */
     char text[2 * DIGITS_ROOM];
+};
+
+/* The text of an event's own fields. A busy kernel says the same things again and again. */
+struct line_body {
+    uint16_t id, size, len; /* an id of 0: nothing is kept here */
+    uint8_t fields[74];
+    char text[176];
 };
 
 struct event_lines {
@@ -30,6 +37,7 @@ struct event_lines {
     struct wakeups wakeups;
     struct type_view **views; /* by id */
     struct line_start starts[1 << START_BITS];
+    struct line_body bodies[1 << BODY_BITS];
     bool started;
     uint64_t first_time, last_time;
 };
@@ -62,6 +70,9 @@ static const struct type_view *new_view(struct event_lines *lines, const struct 
         view->style = style_for(type);
         view->in_graph = starts_with(type->name, "funcgraph_");
     }
+    static const char common_field[] = "REC->common_";
+    view->is_reusable = !view->style.uses_history &&
+                        !memmem(type->text, type->text_size, common_field, strlen(common_field));
     struct strbuf label = {0};
     escape_text(&label, type->name, strlen(type->name));
     strbuf_puts(&label, ": ");
@@ -148,7 +159,8 @@ static void add_prefix(struct event_lines *lines, const struct trace_event *even
     }
     add_time(lines, event->time);
     if (view) {
-        put_padded(strbuf_reserve(out, view->label_len + DIGITS_ROOM), view->label, view->label_len);
+        put_padded(strbuf_reserve(out, view->label_len + DIGITS_ROOM), view->label,
+                   view->label_len);
         strbuf_advance(out, view->label_len);
     }
 }
@@ -173,6 +185,32 @@ static bool add_to_graph(struct event_lines *lines, struct merge *merge,
                  : calls_draw(lines->calls, merge, event, add_step, lines);
 }
 
+static void add_body(struct event_lines *lines, const struct type_view *view,
+                     const struct trace_event *event) {
+    struct strbuf *out = lines->out;
+    size_t size = event->data.size - COMMON_FIELDS_SIZE, start = out->len;
+    if (!view->is_reusable || size > sizeof(lines->bodies[0].fields)) {
+        view->style.print(&lines->context, &view->style, event, out);
+        return;
+    }
+    const uint8_t *fields = event->data.bytes + COMMON_FIELDS_SIZE;
+    struct line_body *known =
+        &lines->bodies[(hash_bytes(fields, size) + event->type->id) % ARRAY_LEN(lines->bodies)];
+    if (known->id == event->type->id && known->size == size &&
+        !memcmp(known->fields, fields, size)) {
+        strbuf_add(out, known->text, known->len);
+        return;
+    }
+    view->style.print(&lines->context, &view->style, event, out);
+    if (out->len - start <= sizeof(known->text)) {
+        known->id = event->type->id;
+        known->size = size;
+        known->len = out->len - start;
+        memcpy(known->fields, fields, size);
+        memcpy(known->text, out->data + start, known->len);
+    }
+}
+
 void event_lines_add(struct event_lines *lines, struct merge *merge,
                      const struct trace_event *event) {
     if (!event->type) {
@@ -184,7 +222,7 @@ void event_lines_add(struct event_lines *lines, struct merge *merge,
     if (view->in_graph && add_to_graph(lines, merge, event))
         return;
     add_prefix(lines, event, view);
-    view->style.print(&lines->context, &view->style, event, lines->out);
+    add_body(lines, view, event);
     if (lines->options.wakeup_latency)
         wakeups_follow(&lines->wakeups, event, lines->out);
     strbuf_putc(lines->out, '\n');

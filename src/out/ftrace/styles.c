@@ -231,7 +231,7 @@ static bool find_fields(const struct event_format *format, const char *names, st
 
 struct style style_for(const struct event_type *type) {
     for (size_t i = 0; i < ARRAY_LEN(styles); i++) {
-        struct style style = {styles[i].print};
+        struct style style = {styles[i].print, .uses_history = styles[i].print == print_function};
         if (streq(type->category, styles[i].category) &&
             wildcard_match(styles[i].name, type->name) &&
             find_fields(type->format, styles[i].fields, &style))

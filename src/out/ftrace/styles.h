@@ -21,6 +21,7 @@ typedef void style_printer(struct style_context *context, const struct style *st
 struct style {
     style_printer *print;
     const struct event_field *fields[STYLE_FIELDS];
+    bool uses_history; /* its text depends on more than the event's own fields */
 };
 
 /* An event's own style, or else its `print fmt`. */

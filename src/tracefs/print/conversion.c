@@ -144,7 +144,8 @@ static bool needs_escape(const char *text) {
     const uint64_t ones = 0x0101010101010101;
     uint64_t word;
     memcpy(&word, text, sizeof(word));
-    return (word | (word - ones * ' ') | (word + ones) | ((word ^ ones * '\\') - ones)) & ones * 0x80;
+    return (word | (word - ones * ' ') | (word + ones) | ((word ^ ones * '\\') - ones)) &
+           ones * 0x80;
 }
 
 void print_name(const char *text, size_t len, struct strbuf *out) {

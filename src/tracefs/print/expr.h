@@ -61,7 +61,8 @@ struct print_fmt {
 bool print_fmt_parse(struct arena *arena, const struct event_format *format, unsigned long_size,
                      const char *text, size_t size, struct print_fmt *out);
 
-/* The value of what is neither a field nor a constant. Arithmetic is on unsigned 64-bit numbers, as in trace-cmd and perf. */
+/* The value of what is neither a field nor a constant. Arithmetic is on unsigned 64-bit numbers, as
+ * in trace-cmd and perf. */
 uint64_t expr_compute(const struct expr *expr, const struct event_data *data);
 /* The same, without a call for the simplest kinds. */
 static inline uint64_t expr_number(const struct expr *expr, const struct event_data *data) {
