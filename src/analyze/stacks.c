@@ -2,11 +2,13 @@
 
 #include "base/strbuf.h"
 #include "sym/debug_info.h"
+#include "unwind/table.h"
 
 #include <stdio.h>
 
 /* By then a thirtieth of a weight is left, at most. */
 enum { MAX_FADINGS = 26 };
+enum { UNNAMED_SIZE = 288 };
 
 /* The functions at one address: more than one if calls were inlined there. */
 struct site {
@@ -65,6 +67,21 @@ static const struct function *function_of(struct stack_table *table, const char 
         ->key;
 }
 
+/* A stripped function goes by where it starts, so that its samples stay together. */
+static void make_up_name(const struct named_frame *frame, bool with_library, char *name) {
+    const char *library = path_base(frame->path);
+    uint64_t start = frame->at.place;
+    bool has_start =
+        frame->at.module &&
+        unwind_function_start(frame->at.module, start - frame->is_return_address, &start);
+    if (!with_library)
+        snprintf(name, UNNAMED_SIZE, "0x%016lx", start);
+    else if (has_start && library[0] != '[')
+        snprintf(name, UNNAMED_SIZE, "[%.255s+%#lx]", library, start);
+    else
+        snprintf(name, UNNAMED_SIZE, library[0] == '[' ? "%.255s" : "[%.255s]", library);
+}
+
 static struct site *describe(struct stack_table *table, const struct named_frame *frame) {
     struct source_frame sources[MAX_INLINED] = {0};
     const struct stack_options *options = &table->options;
@@ -74,11 +91,9 @@ static struct site *describe(struct stack_table *table, const struct named_frame
     site->count = count;
 
     const char *library = path_base(frame->path), *name = frame->at.symbol.name;
-    char unnamed[NAME_MAX + 3];
-    if (!name && options->unnamed_as_library)
-        snprintf(unnamed, sizeof(unnamed), library[0] == '[' ? "%.255s" : "[%.255s]", library);
-    else if (!name)
-        snprintf(unnamed, sizeof(unnamed), "0x%016lx", frame->at.place);
+    char unnamed[UNNAMED_SIZE];
+    if (!name)
+        make_up_name(frame, options->unnamed_as_library, unnamed);
     for (size_t i = 0; i + 1 < count; i++)
         site->functions[i] = function_of(table, sources[i].function ? sources[i].function : "??",
                                          library, &sources[i], FRAME_INLINED);

@@ -32,7 +32,7 @@ struct stack_options {
     bool by_process, by_thread, by_cpu;
     bool leaves_only;
     bool with_inlined, with_lines;
-    bool unnamed_as_library; /* code without a name is "[library]", not an address */
+    bool unnamed_as_library; /* code without a name is "[library+0x1f0]", not a bare address */
 };
 
 struct stack_table;

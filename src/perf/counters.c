@@ -6,6 +6,7 @@
 #include "sys/privilege.h"
 
 #include <sys/ioctl.h>
+#include <time.h>
 
 struct opening {
     counter_vec *counters;
@@ -46,6 +47,11 @@ static bool explain(const struct opening *o, const struct event_spec *spec, pid_
                     "cannot open %s", spec->name);
     if (cause == ENODEV || (cause == EINVAL && cpu >= cpus_possible()))
         return fail(err, 0, NULL, "CPU %d is not online", cpu);
+    bool has_odd_clock = spec->attr.use_clockid && spec->attr.clockid != CLOCK_MONOTONIC &&
+                         spec->attr.clockid != CLOCK_MONOTONIC_RAW;
+    if (cause == EINVAL && has_odd_clock)
+        return fail(err, 0, "use -k mono or -k raw", "%s cannot be timed by that clock",
+                    spec->name);
     if (cause != EACCES && cause != EPERM)
         return fail(err, cause, NULL, "the kernel refuses the event %s", spec->name);
     read_number_at(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", &paranoia);

@@ -289,6 +289,14 @@ bool cfi_find_row(struct cfi *cfi, uint64_t address, struct cfi_row *row) {
     return row->cfa.kind != RULE_SAME;
 }
 
+bool cfi_find_function(struct cfi *cfi, uint64_t address, uint64_t *start) {
+    struct fde fde;
+    if (!find_fde(cfi, address, &fde))
+        return false;
+    *start = fde.start;
+    return true;
+}
+
 void cfi_free(struct cfi *cfi) {
     vec_free(&cfi->index);
 }

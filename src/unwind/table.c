@@ -83,3 +83,12 @@ const struct unwind_row *unwind_row_at(struct module *module, uint64_t place) {
         entry->value = (void *)work_out(module, place);
     return entry->value;
 }
+
+bool unwind_function_start(struct module *module, uint64_t place, uint64_t *start) {
+    uint64_t address, function;
+    if (!module_address(module, place, &address) ||
+        !cfi_find_function(&table_of(module)->eh_frame, address, &function))
+        return false;
+    *start = place - (address - function);
+    return true;
+}

@@ -36,6 +36,7 @@ static void write_colour(const struct picture *p, const struct flame_box *box,
     const uint8_t *base = bases[frame->kind];
     int shade =
         (int)(hash_bytes(frame->name, frame->name_len) % (frame->kind == FRAME_USER ? 60 : 25));
+    shade = frame->kind == FRAME_LABEL ? 0 : shade;
     int red = base[0], green = base[1] + shade, blue = base[2] + shade / 2;
     if (p->profile->is_differential) {
         double change = change_of(p->profile, box);
@@ -88,7 +89,8 @@ static void write_head(const struct picture *p) {
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "
         "%d\" "
         "font-family=\"monospace\" font-size=\"12\">\n"
-        "<style>#boxes g, #search { cursor: pointer } .found rect { fill: #e070e0 }</style>\n"
+        "<style>#boxes g, #search { cursor: pointer } .found rect { fill: #e070e0 }\n"
+        "#boxes rect { stroke: #fff; stroke-width: 0.4 }</style>\n"
         "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
         "<text id=\"search\" x=\"%d\" y=\"24\" text-anchor=\"end\"/>\n"
         "<text id=\"details\" x=\"%d\" y=\"%d\"/>\n"
