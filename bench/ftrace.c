@@ -101,7 +101,7 @@ static double lost_of_calls(const char *path) {
 }
 
 BENCH(ftrace) {
-    char *flood = xasprintf("record -b 16 -e sys_enter_getppid -o $out -F %s %d",
+    char *flood = xasprintf("record -b 64 -e sys_enter_getppid -o $out -F %s %d",
                             project_path("build/workloads/getppid"), CALLS);
     char *script = xasprintf(
         "here=$PWD; cd /run; "
@@ -124,6 +124,6 @@ BENCH(ftrace) {
         {"trace-cmd", PEER, .figure = 1 + lost_of_calls("old.dat")},
         {"new trace-cmd", PEER, .figure = 1 + lost_of_calls("new.dat")},
     };
-    report_row("ftrace record in the guest, 16 KB buffers: events lost of 300,000, plus one",
+    report_row("ftrace record in the guest, 64 KB buffers: events lost of 300,000, plus one",
                "events", recorders, ARRAY_LEN(recorders), 1);
 }

@@ -2,6 +2,7 @@
 
 #include "base/hashmap.h"
 #include "format/tracing_data.h"
+#include "sys/file.h"
 #include "tracefs/settings.h"
 #include "tracefs/tracefs.h"
 
@@ -115,6 +116,15 @@ static bool set_filter(const struct instance *instance, const struct event_reque
     return accepted || !refused;
 }
 
+/* A snapshot trigger allocates a second buffer, which outlasts the trigger. */
+static bool will_free_snapshot(const struct instance *instance, struct error *err) {
+    const char *path = instance_path(instance, "snapshot");
+    struct strbuf text = {0};
+    bool is_free = read_file_at(instance->root, path, &text) && strstr(text.data, "is freed");
+    strbuf_free(&text);
+    return !is_free || journal_will_write(instance->journal, path, "0", err);
+}
+
 static bool add_trigger(const struct instance *instance, const struct chosen_event *event,
                         const char *trigger, struct error *err) {
     const char *file = file_of(instance, event, "trigger"), *path = instance_path(instance, file);
@@ -123,6 +133,8 @@ static bool add_trigger(const struct instance *instance, const struct chosen_eve
     if (!instance->is_ours && strstr(instance_get(instance, file), command))
         return fail(err, 0, NULL, "%s:%s already has a %s trigger", event->name.category,
                     event->name.name, command);
+    if (streq(command, "snapshot") && !will_free_snapshot(instance, err))
+        return false;
     if (!journal_will_append(instance->journal, path, arena_printf(instance->arena, "!%s", trigger),
                              err))
         return false;

@@ -17,7 +17,7 @@ bool instance_named(struct arena *arena, const char *name, struct instance *out,
         return fail(err, 0, NULL, "'%s' cannot be the name of an instance", name);
     *out = (struct instance){arena, tracefs_root(err), name,
                              *name ? arena_printf(arena, "instances/%s/", name) : ""};
-    return out->root >= 0 && (faccessat(out->root, "tracing_on", R_OK, AT_EACCESS) == 0 ||
+    return out->root >= 0 && (read_number_at(out->root, "tracing_on", &(int64_t){0}) ||
                               tracefs_fail(err, errno, "cannot use ftrace"));
 }
 

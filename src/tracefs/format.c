@@ -4,6 +4,14 @@
 
 #include <traceevent/event-parse.h>
 
+/* libtraceevent loses a token or two when it meets text that it cannot parse. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#else
+#define __lsan_disable()
+#define __lsan_enable()
+#endif
+
 static enum field_kind kind_of(const struct tep_format_field *field) {
     if (starts_with(field->type, "__data_loc"))
         return FIELD_DATA_LOC;
@@ -41,9 +49,18 @@ static struct event_field convert_field(struct arena *arena, const struct tep_fo
     return field;
 }
 
+/* After a field that it could not parse, libtraceevent's own count is wrong. */
+static size_t count_fields(const struct tep_format_field *field) {
+    size_t count = 0;
+    for (; field; field = field->next)
+        count++;
+    return count;
+}
+
 static const struct event_format *convert(struct arena *arena, const struct tep_event *event) {
     struct event_field *fields =
-        arena_array(arena, struct event_field, event->format.nr_common + event->format.nr_fields);
+        arena_array(arena, struct event_field,
+                    count_fields(event->format.common_fields) + count_fields(event->format.fields));
     size_t count = 0;
     for (const struct tep_format_field *f = event->format.common_fields; f; f = f->next) {
         fields[count] = convert_field(arena, f);
@@ -84,14 +101,17 @@ static bool would_exhaust_the_stack(const char *text, size_t size) {
 struct tep_event *format_parser_add(struct tep_handle *tep, const char *category, const char *text,
                                     size_t size) {
     struct tep_event *event = NULL;
-    if (would_exhaust_the_stack(text, size) || tep_parse_format(tep, &event, text, size, category))
+    if (would_exhaust_the_stack(text, size))
         return NULL;
-    return event;
+    __lsan_disable();
+    bool ok = tep_parse_format(tep, &event, text, size, category) == 0;
+    __lsan_enable();
+    return ok ? event : NULL;
 }
 
 static struct tep_event *add_fields_only(struct tep_handle *tep, const char *category,
                                          const char *text, size_t size) {
-    static const char marker[] = "\nprint fmt:";
+    static const char marker[] = "\nprint";
     const char *print_fmt = memmem(text, size, marker, strlen(marker));
     struct strbuf fields_only = {0};
     strbuf_add(&fields_only, text, print_fmt ? (size_t)(print_fmt - text) : size);

@@ -12,7 +12,7 @@ char *tracing_state(void) {
         "set_graph_notrace max_graph_depth tracing_thresh tracing_max_latency tracing_cpumask "
         "trace_options trace_clock buffer_percent options/sleep-time options/func_stack_trace "
         "events/syscalls/sys_enter_getppid/filter events/syscalls/sys_enter_getppid/trigger "
-        "kprobe_events /proc/sys/kernel/ftrace_enabled /proc/sys/kernel/kptr_restrict";
+        "snapshot kprobe_events /proc/sys/kernel/ftrace_enabled /proc/sys/kernel/kptr_restrict";
     struct arena arena = {0};
     struct strbuf state = {0};
     string_vec names = split_text(&arena, files, " ");

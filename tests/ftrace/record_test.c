@@ -248,14 +248,20 @@ GUEST_TEST(ftrace_start_lasts_until_reset) {
     FTRACE("reset");
     expect_state(before);
 
-    FTRACE("start", "-B", "demo", "-e", "sys_enter_getppid", "-R", "snapshot:1");
+    FTRACE("start", "-B", "demo", "-e", "sys_enter_getppid");
     RUN("workloads/getppid", "2");
+    save_file(TRACEFS "instances/demo/snapshot", "1");
+    RUN("workloads/getppid", "5");
     expect_text(FTRACE("list", "-B").out, "demo\n");
-    expect_int(count_matches(FTRACE("show", "-B", "demo").out, "sys_getppid") +
-                   count_matches(FTRACE("show", "-B", "demo", "-s").out, "sys_getppid"),
-               2);
+    expect_int(count_matches(FTRACE("show", "-B", "demo").out, "sys_getppid"), 5);
+    expect_int(count_matches(FTRACE("show", "-B", "demo", "-s").out, "sys_getppid"), 2);
+    FTRACE("extract", "-B", "demo", "-s");
+    expect_int(count_matches(report(), "^demo: .* sys_enter_getppid:"), 2);
     FTRACE("reset", "-B", "demo");
     expect_state(before);
+    RECORD("--top", "-e", "sys_enter_getppid", "-R", "snapshot if common_pid == 1", "sh", "-c",
+           "echo hello >" TRACEFS "trace_marker");
+    expect_match(report(), " print: +tracing_mark_write: hello$");
 }
 
 GUEST_TEST(ftrace_spares_tracing_set_up_by_hand_until_reset) {

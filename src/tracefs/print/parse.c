@@ -4,7 +4,10 @@
 #include "tracefs/print/expr.h"
 
 #include <ctype.h>
+#include <signal.h>
+#include <sys/wait.h>
 #include <traceevent/event-parse.h>
+#include <unistd.h>
 
 enum { MAX_DEPTH = 500 };
 
@@ -200,13 +203,52 @@ static char *with_tabs_spelled_out(const char *text, size_t size) {
     return strbuf_take(&copy);
 }
 
+/* libtraceevent 1.7 crashes on a constant division by zero, an unclosed index, and an unknown field
+ * in a list of flags. Few real formats have anything that could be one of these. */
+static bool might_crash_the_parser(const struct event_format *format, const char *text) {
+    const char *at = strchr(text, '"');
+    at = at ? strchr(at + 1, '"') : NULL; /* the format string ends no sooner */
+    if (!at || strpbrk(at, "/%["))
+        return true;
+    while ((at = strstr(at, "->"))) {
+        at += strlen("->");
+        size_t len = 0;
+        while (isalnum((unsigned char)at[len]) || at[len] == '_')
+            len++;
+        char *name = xstrndup(at, len);
+        bool is_known = event_format_field(format, name);
+        free(name);
+        if (!is_known)
+            return true;
+    }
+    return false;
+}
+
+static void end_trial(int signal_number) {
+    _exit(signal_number);
+}
+
+static bool survives_a_trial(struct tep_handle *tep, const char *category, const char *text) {
+    pid_t pid = fork();
+    if (pid == 0) {
+        signal(SIGSEGV, end_trial);
+        signal(SIGFPE, end_trial);
+        format_parser_add(tep, category, text, strlen(text));
+        _exit(0);
+    }
+    int status;
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+}
+
 bool print_fmt_parse(struct arena *arena, const struct event_format *format, unsigned long_size,
                      const char *text, size_t size, struct print_fmt *out) {
     char *copy = with_tabs_spelled_out(text, size);
     drop_harmless_calls(copy);
     struct converter c = {arena, format, long_size};
     struct tep_handle *tep = format_parser_new(long_size);
-    struct tep_event *event = format_parser_add(tep, format->category, copy, strlen(copy));
+    struct tep_event *event = NULL;
+    if (!might_crash_the_parser(format, copy) || survives_a_trial(tep, format->category, copy))
+        event = format_parser_add(tep, format->category, copy, strlen(copy));
     c.failed = !event || (event->flags & TEP_EVENT_FL_FAILED) || !event->print_fmt.format;
     if (!c.failed) {
         *out = (struct print_fmt){arena_strdup(arena, event->print_fmt.format)};
