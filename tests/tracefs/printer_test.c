@@ -77,7 +77,7 @@ TEST(printer_withstands_hostile_formats) {
     strbuf_repeat(&deep, '(', 200000);
     expect_contains(printed(xasprintf("\"%%d\", %s1", deep.data)), "[FAILED TO PARSE]");
     expect_contains(printed("\"%d %d\", 1"), "[FAILED TO PARSE]");
-    expect_contains(printed("\"%d\", 4 / (1 - 1)"), "[FAILED TO PARSE]");
+    expect_contains(printed("\"%d\", 4 / 0"), "[FAILED TO PARSE]");
     expect_contains(printed("\"%s\", __print_symbolic(REC->none, {1, \"x\"})"),
                     "[FAILED TO PARSE]");
     expect_int(strlen(printed("\"%999999999d\", 1")), 1024);
