@@ -10,12 +10,12 @@
 #define NEW_PERF "current perf"
 
 /* Eight seconds of an interpreter that has no frame pointers. */
-#define PYTHON                                                                                     \
-    "/usr/bin/python3", "-c",                                                                      \
-        "import json, re, time, zlib\n"                                                            \
-        "while time.process_time() < 8:\n"                                                         \
-        "    text = json.dumps([{'id': i, 'tags': [str(i)] * 5} for i in range(2000)])\n"          \
-        "    json.loads(text), re.findall('[0-9]+', text), zlib.compress(text.encode())\n"
+static const char python_script[] =
+    "import json, re, time, zlib\n"
+    "while time.process_time() < 8:\n"
+    "    text = json.dumps([{'id': i, 'tags': [str(i)] * 5} for i in range(2000)])\n"
+    "    json.loads(text), re.findall('[0-9]+', text), zlib.compress(text.encode())\n";
+#define PYTHON "/usr/bin/python3", "-c", python_script
 
 #define DWARF_RECORD(perf, hz, file)                                                               \
     perf, "record", "-N", "--call-graph", "dwarf", "-F", hz, "-o", file
@@ -61,7 +61,7 @@ BENCH(profiler_start_up) {
         {OLD_PERF, PEER, ARGV("perf", "stat", "/bin/true")},
         {NEW_PERF, PEER, ARGV(peer_path("perf"), "stat", "-e", events, "/bin/true")},
     };
-    race(counters, ARRAY_LEN(counters), 4);
+    race(counters, ARRAY_LEN(counters), 3);
     report_row("stat /bin/true", "ms", counters, ARRAY_LEN(counters), 3);
     struct entrant recorders[] = {
         {"trowel", OURS, ARGV(trowel_path(), "record", "/bin/true")},
@@ -80,8 +80,8 @@ static double number_printed(void) {
     return number;
 }
 
-/* The target times itself, so that a recorder's start and end do not count. */
-#define TIMED_WORK "bash", "-c", "TIMEFORMAT=%3R; { time workloads/burn work 600; } 2>&1"
+/* A program's speed varies by more than sampling costs, so this one times its interruptions. */
+#define TIMED_WORK "workloads/burn", "gaps", "500"
 
 BENCH(profiler_slowing_of_the_target) {
     struct entrant entrants[] = {
@@ -90,13 +90,13 @@ BENCH(profiler_slowing_of_the_target) {
         {OLD_PERF, PEER, ARGV(DWARF_RECORD("perf", "999", "out"), TIMED_WORK)},
         {NEW_PERF, PEER, ARGV(DWARF_RECORD(peer_path("perf"), "999", "out"), TIMED_WORK)},
     };
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 2; round++) {
         for (struct entrant *e = entrants; e < entrants + ARRAY_LEN(entrants); e++) {
-            double ms = measure(e->argv).ok ? 1000 * number_printed() : NAN;
-            e->figure = round ? fmin(e->figure, ms) : ms;
+            double lost = measure(e->argv).ok ? number_printed() : NAN;
+            e->figure = round ? fmin(e->figure, lost) : lost;
         }
     }
-    report_row("A fixed piece of work while its stacks are recorded at 999 Hz", "ms", entrants,
+    report_row("Time that the target loses to interruptions, with stacks at 999 Hz", "%", entrants,
                ARRAY_LEN(entrants), 1);
 }
 
@@ -105,8 +105,8 @@ BENCH(profiler_cost_of_recording) {
     const char *script =
         "for i in $(seq $(nproc)); do workloads/burn split 20000 & pids=$pids,$!; done\n"
         "TIMEFORMAT='%3U %3S'\n"
-        "{ time \"$@\" -p ${pids#,} -- sleep 4 2>/dev/null; } 2>&1 | "
-        "awk '{ print ($1 + $2) / 4 * 100 }'\n"
+        "{ time \"$@\" -p ${pids#,} -- sleep 3 2>/dev/null; } 2>&1 | "
+        "awk '{ print ($1 + $2) / 3 * 100 }'\n"
         "kill ${pids//,/ }";
     struct entrant entrants[] = {
         {"trowel", OURS,

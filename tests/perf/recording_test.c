@@ -169,7 +169,7 @@ TEST(a_foreign_or_missing_input_is_named) {
 
 TEST(a_changed_binary_is_not_used_for_perfs_recording) {
     shell("mkdir -p root/$PWD; cp " BURN " .; cp burn root/$PWD; HOME=$PWD/none perf record -N "
-                                         "--no-bpf-event ./burn split 40; cp /bin/true burn");
+          "--no-bpf-event ./burn split 40; cp /bin/true burn");
     struct result r = TROWEL("report");
     expect_contains(r.err, "/burn has another build id");
     expect_lacks(r.out, "leaf");

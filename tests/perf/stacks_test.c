@@ -41,14 +41,15 @@ TEST(stacks_are_whole_through_every_kind_of_code) {
 }
 
 TEST(stacks_of_perl_and_python_are_whole) {
-    struct result r = TROWEL("record", "-g", "-F", "1999", "perl", "-e",
-                             "until ((times)[0] > 0.4) { $h{$_} = join ',', sort split //, \"a$_\" "
-                             "=~ s/1/x/r for 1..999 }");
+    const char *perl = "until ((times)[0] > 0.4) { $h{$_} = join ',', sort split //, \"a$_\" "
+                       "=~ s/1/x/r for 1..999 }";
+    struct result r = TROWEL("record", "-g", "-F", "1999", "perl", "-e", perl);
     expect_whole(&r);
-    r = TROWEL("record", "-g", "-F", "1999", "/usr/bin/python3", "-c",
-               "import asyncio, json, re, time\n"
-               "while time.process_time() < 0.5: re.findall('[0-9]+', json.dumps([{'a': [i]} for i "
-               "in range(999)]))");
+    const char *python =
+        "import asyncio, json, re, time\n"
+        "while time.process_time() < 0.5: re.findall('[0-9]+', json.dumps([{'a': [i]} for i "
+        "in range(999)]))";
+    r = TROWEL("record", "-g", "-F", "1999", "/usr/bin/python3", "-c", python);
     expect_whole(&r);
 }
 

@@ -24,8 +24,8 @@ TEST(stat_counts_a_command_and_its_children) {
 }
 
 TEST(stat_prints_csv_json_and_files) {
-    struct result r = TROWEL("stat", "-x,", "-e", "{" GETPPID ",task-clock},duration_time",
-                             "workloads/getppid", "12");
+    const char *events = "{" GETPPID ",task-clock},duration_time";
+    struct result r = TROWEL("stat", "-x,", "-e", events, "workloads/getppid", "12");
     expect_match(
         r.err,
         "^12,," GETPPID

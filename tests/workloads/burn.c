@@ -173,10 +173,17 @@ WHOLE void ready(void) {
         sigwaitinfo(&go, NULL);
 }
 
-/* A fixed amount of work, to be timed. */
-WHOLE void work(void) {
-    for (long i = 0; i < budget * 10; i++)
-        leaf();
+/* Prints the percentage of its time that went to short interruptions, such as samples. */
+WHOLE void gaps(void) {
+    long lost = 0, ran = 0;
+    struct timespec last, now;
+    for (clock_gettime(CLOCK_MONOTONIC, &last); ran < budget * 1000000; last = now) {
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        long step = (now.tv_sec - last.tv_sec) * 1000000000 + now.tv_nsec - last.tv_nsec;
+        if (step < 200000) /* anything longer is another process's turn */
+            *(step > 1000 ? &lost : &ran) += step;
+    }
+    printf("%.3f\n", 100.0 * (double)lost / (double)(lost + ran));
 }
 
 int main(int argc, char **argv) {
@@ -187,7 +194,7 @@ int main(int argc, char **argv) {
                 {"dlopen", in_dlopen}, {"vdso", in_vdso},     {"plt", in_plt},
                 {"jit", in_jit},       {"deep", deep},        {"mangled", cpp},
                 {"odd", oddly_named},  {"naps", naps},        {"ready", ready},
-                {"work", work}};
+                {"gaps", gaps}};
     for (int arg = 1; arg + 1 < argc; arg += 2) {
         budget = atol(argv[arg + 1]);
         for (size_t i = 0; i < sizeof(ways) / sizeof(ways[0]); i++)
