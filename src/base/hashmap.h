@@ -19,7 +19,9 @@ struct hashmap {
 };
 
 /* Returns the entry, or NULL. An entry moves at the next insertion or removal. */
-struct hashmap_entry *hashmap_find(const struct hashmap *map, const void *key, size_t key_len);
+struct hashmap_entry *
+hashmap_find(const struct hashmap *map, const void *key, size_t key_len) __asm__(
+    "base_hashmap_find"); /* the static libbpf has a function of this name */
 /* Returns the entry, added with a zero value if it was not there. */
 NEVER_NULL struct hashmap_entry *hashmap_entry(struct hashmap *map, const void *key,
                                                size_t key_len);

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/perf/commands.h"
+#include "cli/script/request.h"
 
 // clang-format off
 static const struct command *const subcommands[] = {
@@ -49,6 +50,7 @@ static const struct command *const peers[] = {
     &fatrace_command,
 
     /* Scripts */
+    &bpftrace_command,
 
     NULL,
 };
@@ -57,7 +59,11 @@ static const struct command *const peers[] = {
 static const struct command trowel_command = {
     .name = "trowel",
     .summary = "Trace and profile Linux.",
-    .usage = "COMMAND [ARG...]",
+    .usage = "COMMAND [ARG...]\n" SCRIPT_USAGE,
+    .details = SCRIPT_EXAMPLES,
+    .options = script_options,
+    .options_follow_operands = true,
+    .run = run_script_command,
     .subcommands = subcommands,
 };
 

@@ -15,3 +15,6 @@ const struct command *command_for_program(const char *name);
 
 /* File access */
 extern const struct command files_command, fatrace_command;
+
+/* Scripts */
+extern const struct command bpftrace_command;

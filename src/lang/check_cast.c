@@ -18,6 +18,9 @@ static const struct type *find_type(struct checker *k, const char *name, enum ct
     const struct ctype *ctype = tag ? NULL : cdecl_find_type(scope, name);
     if (!ctype)
         ctype = cdecl_find_tag(scope, tag ? tag : CTYPE_STRUCT, name);
+    if (!ctype && k->variant->points.len)
+        ctype = k->compiler->host->user_type(k->compiler->host, &k->variant->points.items[0], tag,
+                                             name);
     return ctype ? type_from_c(k->arena, ctype) : NULL;
 }
 

@@ -40,6 +40,9 @@ struct host {
     bool (*kernel_address)(struct host *host, const char *name, uint64_t *out, struct error *err);
     bool (*user_symbol)(struct host *host, const struct point *point, const char *name,
                         struct user_symbol *out, struct error *err);
+    /* A type from the DWARF of the point's file, or NULL. `tag` is CTYPE_VOID for a typedef. */
+    const struct ctype *(*user_type)(struct host *host, const struct point *point,
+                                     enum ctype_kind tag, const char *name);
     bool (*cgroup_id)(struct host *host, const char *path, uint64_t *out, struct error *err);
     /* Whether the kernel lets the program for a point call a kfunc. */
     bool (*may_call)(struct host *host, const struct point *point, const struct btf_symbol *kfunc);
@@ -62,7 +65,7 @@ struct compile_options {
     const char *probe_filter;
     enum run_mode mode;
     int pid, child_pid; /* of -p and -c, or 0 */
-    bool unsafe, no_warnings, color;
+    bool unsafe, no_warnings, color, counts_hits;
     int helper_warnings; /* how many times -k was given */
 };
 

@@ -11,6 +11,7 @@ struct format_piece {
     char letter;  /* d i u o x X c s p; r for a buffer; g for allocation flags */
     char variant; /* of r: x, h or 0 */
     char flags[6];
+    bool is_literal;      /* its argument is a constant, which the script's author chose */
     int width, precision; /* the precision is -1 if there is none */
     unsigned size;        /* the bytes of an integer that are shown */
 };

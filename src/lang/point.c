@@ -93,7 +93,7 @@ static bool parse_kernel_function(struct parts *p) {
 
 static bool parse_tracepoint(struct parts *p) {
     size_t count = p->words.len;
-    if (count != 2 && !(count == 1 && strchr(p->words.items[0], '*')))
+    if (count != 2 && !(count == 1 && (p->listing || strchr(p->words.items[0], '*'))))
         return false;
     p->point->target = count == 2 ? p->words.items[0] : "*";
     p->point->function = vec_last(&p->words);

@@ -100,9 +100,11 @@ struct point {
     /* From the host. */
     const char *path;           /* by which we open a user file */
     const char *shown_function; /* the text of `func`, if that is not `function` */
-    uint64_t file_offset, semaphore_offset;
+    struct elf_file *file;
+    uint64_t file_address, file_offset, semaphore_offset;
     uint32_t btf_id;
-    bool is_extra_site; /* a further place for the point before it */
+    uint32_t program_id; /* of the BPF program that an fentry probe is on, or 0 */
+    bool is_extra_site;  /* a further place for the point before it */
     bool is_described;
     VEC(struct argument) arguments;
     const struct ctype *result;

@@ -18,14 +18,9 @@ uint32_t scratch_slot_count(const struct object *object) {
     return power_of_two_from(MAX((uint64_t)object->cpu_count * SLOTS_PER_CPU, LEAST_SLOTS));
 }
 
-/* Only a script whose probes send records needs the large ring. */
-static uint32_t ring_size(const struct assembly *a) {
-    const struct settings *settings = &a->object->settings;
-    uint64_t size = a->events_send ? settings->perf_rb_pages * PAGE : LEAST_RING;
-    if (!a->object->actions.len)
-        return 0;
-    return power_of_two_from(
-        MIN(MAX(size, 2 * MAX(a->straight_output, a->largest_record)), 1U << 30));
+static struct kernel_map ring_of(const char *name, bool is_needed, uint64_t size) {
+    size = power_of_two_from(MIN(MAX(size, LEAST_RING), 1U << 30));
+    return (struct kernel_map){name, BPF_MAP_TYPE_RINGBUF, .max_entries = is_needed ? size : 0};
 }
 
 static void size_kernel_maps(const struct assembly *a) {
@@ -35,8 +30,11 @@ static void size_kernel_maps(const struct assembly *a) {
         has_packets |= action->kind == ACTION_PACKET;
     maps[MAP_GLOBALS] = (struct kernel_map){
         "globals", BPF_MAP_TYPE_ARRAY, 4, align_up(a->globals_size, 8), BPF_F_MMAPABLE, 1};
-    maps[MAP_RING] =
-        (struct kernel_map){"records", BPF_MAP_TYPE_RINGBUF, .max_entries = ring_size(a)};
+    /* Faults and exit() alone do not need the large ring, which takes time to allocate. */
+    uint64_t wanted =
+        MAX(a->object->settings.perf_rb_pages * PAGE, 2 * (uint64_t)a->object->largest_record);
+    maps[MAP_RING] = ring_of("records", a->needs_ring, a->events_send ? wanted : 0);
+    maps[MAP_OWN_RING] = ring_of("own_records", a->straight_output, 2 * a->straight_output);
     maps[MAP_SCRATCH] =
         (struct kernel_map){"scratch", BPF_MAP_TYPE_ARRAY,
                             4,         align_up(a->scratch_size, 64),

@@ -43,8 +43,7 @@ struct assembly {
     struct object *object;
     uint32_t globals_size, scratch_size, workspace_size;
     uint64_t straight_output; /* the most that one run of a driven program sends */
-    uint64_t largest_record;
-    bool events_send, needs_guard;
+    bool needs_ring, events_send, needs_guard;
     struct hashmap constants, faults;
 };
 

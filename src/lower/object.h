@@ -37,7 +37,8 @@ struct scratch_control {
 
 enum kernel_map_number {
     MAP_GLOBALS,
-    MAP_RING,
+    MAP_RING,      /* the records of attached programs */
+    MAP_OWN_RING,  /* those of driven ones, which a flood of events cannot crowd out */
     MAP_SCRATCH,   /* slots for large values, which a firing claims */
     MAP_WORKSPACE, /* the same for the programs that the engine runs; it lasts across a yield */
     MAP_PACKETS,
@@ -91,6 +92,7 @@ struct map_layout {
     uint32_t copies[3]; /* the map, then its inboxes: map numbers, or offsets of CPU 0's cells */
 
     /* Offsets in the globals, or 0. */
+    uint32_t refused;      /* updates that the engine could not merge into a hash map */
     uint32_t selector;     /* which inbox is being written */
     uint32_t length;       /* the number of elements */
     uint32_t thread_table; /* THREAD_SLOTS slots, tried before the hash map when keys are `tid` */
@@ -156,6 +158,8 @@ struct action {
     const struct point *point; /* of a watchpoint */
 };
 
+enum { JOINED_SIZE = 1024 }; /* of each string of join(), with its NUL */
+
 enum { STACK_COPY_SIZE = 32 << 10, PT_REGS_ROOM = 272 };
 
 struct stack_copy {
@@ -184,7 +188,9 @@ struct program {
     enum program_kind kind;
     const struct variant *variant;
     point_vec points;
-    bool only_sees_child; /* its predicate demands `pid == cpid` */
+    int only_pid;         /* what its predicate demands `pid` to be, or 0 */
+    bool is_shared;       /* another program has one of its points too */
+    uint32_t hits;        /* the offset of a word in the globals that is not 0 once it has fired */
     bool may_be_raw;      /* a tracepoint that could as well be attached as a raw one */
     struct bytecode code; /* each origin is a `const struct span *` */
 };
@@ -204,5 +210,6 @@ struct object {
     VEC(struct constant_data) constants; /* the first contents of the globals */
     uint32_t cpu_blocks, cpu_block_size; /* in the globals */
     int cpu_count;
+    uint32_t largest_record;
     size_t point_count;
 };

@@ -145,8 +145,10 @@ static void place_map(struct assembly *a, struct map *map, const struct usage *u
             layout->copies[copy] =
                 copy ? (*block_size += cell_size) - cell_size : reserve_globals(a, cell_size);
     }
-    if (layout->inbox_count == 2)
+    if (layout->inbox_count == 2) {
         layout->selector = reserve_globals(a, 8);
+        layout->refused = reserve_globals(a, 8);
+    }
     if (usage->by_anyone & MAP_LENGTH &&
         a->object->kernel_maps.items[layout->copies[0]].type == BPF_MAP_TYPE_HASH)
         layout->length = reserve_globals(a, 8);

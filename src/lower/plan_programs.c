@@ -32,15 +32,19 @@ static bool is_driven(const struct variant *variant) {
     return variant->uses & USES_MAP_COMMAND || !(variant->uses & USES_TASK || is_rapid);
 }
 
-/* Whether a predicate begins with `pid == cpid`, so that nothing happens in other processes. */
-static bool demands_child(const struct node *test) {
+/* The pid with which a predicate begins by comparing `pid`, or 0. No other process matters then. */
+static int demanded_pid(const struct node *test) {
     if (!test || (test = node_unwrap(test))->kind != NODE_BINARY)
-        return false;
-    const struct node *a = kid(test, 0), *b = kid(test, 1);
+        return 0;
     if (test->op == OP_AND)
-        return demands_child(a);
-    return test->op == OP_EQ && ((node_is_builtin(a, "pid") && node_is_builtin(b, "cpid")) ||
-                                 (node_is_builtin(a, "cpid") && node_is_builtin(b, "pid")));
+        return demanded_pid(kid(test, 0));
+    for (size_t i = 0; i < 2 && test->op == OP_EQ; i++) {
+        const struct node *id = node_unwrap(kid(test, i)), *other = kid(test, !i);
+        if (node_is_builtin(id, "pid") && !id->index && other->is_constant &&
+            other->number <= INT32_MAX)
+            return (int)other->number;
+    }
+    return 0;
 }
 
 int syscall_of(const struct point *point, enum program_kind kind) {
@@ -70,7 +74,8 @@ static void add_program(struct assembly *a, struct program program) {
     struct compiler *c = a->compiler;
     if (!program.points.len)
         return;
-    program.only_sees_child = c->options->child_pid && demands_child(program.variant->predicate);
+    program.only_pid = demanded_pid(program.variant->predicate);
+    program.hits = reserve_globals(a, 8);
     vec_push_in(c->arena, &a->object->programs, program);
     if (a->object->programs.len > c->settings.max_bpf_progs)
         compile_error(c, program.points.items[0].span,
@@ -107,18 +112,23 @@ static void add_programs(struct assembly *a, const struct variant *variant,
 }
 
 /* A raw tracepoint is cheaper. It has no cookie, and would lose its place among other probes. */
-static void find_raw_tracepoints(struct assembly *a) {
+static bool may_be_raw(const struct program *program) {
+    const struct point *point = &program->points.items[0];
+    return point->provider == PROVIDER_TRACEPOINT && program->points.len == 1 &&
+           !program->is_shared && !streq(point->target, "syscalls") &&
+           !(program->variant->uses & (USES_CONTEXT | USES_KSTACK));
+}
+
+static void find_shared_points(struct assembly *a) {
     struct hashmap users = {.arena = a->compiler->arena};
     vec_each (program, &a->object->programs)
         vec_each (point, &program->points)
             hashmap_entry(&users, point->name, strlen(point->name))->number++;
     vec_each (program, &a->object->programs) {
-        const struct point *point = &program->points.items[0];
-        program->may_be_raw = a->object->settings.fast_paths && program->kind == PROGRAM_ATTACHED &&
-                              point->provider == PROVIDER_TRACEPOINT && program->points.len == 1 &&
-                              !streq(point->target, "syscalls") &&
-                              !(program->variant->uses & (USES_CONTEXT | USES_KSTACK)) &&
-                              hashmap_find(&users, point->name, strlen(point->name))->number == 1;
+        vec_each (point, &program->points)
+            program->is_shared |=
+                hashmap_find(&users, point->name, strlen(point->name))->number > 1;
+        program->may_be_raw = a->object->settings.fast_paths && may_be_raw(program);
     }
 }
 
@@ -127,5 +137,5 @@ void plan_programs(struct assembly *a, const struct checked_script *script) {
                           should_dispatch(a, script, PROGRAM_SYSCALL_EXIT)};
     vec_each (variant, &script->variants)
         add_programs(a, *variant, dispatches);
-    find_raw_tracepoints(a);
+    find_shared_points(a);
 }

@@ -109,6 +109,16 @@ static void filter_firing(struct lowerer *l, struct ir_block *skip) {
         ir_jump_if(l->fn, IR_NE, current_pid(l), pid, skip);
 }
 
+/* Unless hits are to be counted, the word is written once, so CPUs do not fight over it. */
+static void note_hit(struct lowerer *l) {
+    struct ir_place hits = global(l, l->program->hits);
+    struct ir_block *noted = ir_block_new(l->fn);
+    if (!l->compiler->options->counts_hits)
+        ir_jump_if(l->fn, IR_NE, ir_load(l->fn, hits, 8), 0, noted);
+    ir_atomic(l->fn, IR_ATOMIC_ADD, hits, ir_const(l->fn, 1));
+    ir_begin(l->fn, noted);
+}
+
 static void skip_firing_if(struct lowerer *l, enum ir_cond cond, ir_ref value,
                            struct ir_block *skip) {
     struct ir_block *goes_on = ir_when(l->fn, cond, value, 0);
@@ -222,8 +232,10 @@ static void lower_function(struct lowerer *l) {
     l->next_resume = ir_block_new(l->fn);
     if (l->can_yield)
         ir_jump_if(l->fn, IR_NE, context_word(l, 0), 0, l->next_resume);
-    if (!is_driven)
+    if (!is_driven) {
         filter_firing(l, skip);
+        note_hit(l);
+    }
     if (l->program->variant->provider == PROVIDER_ITER && !first_point(l)->pin)
         pace_iterator(l);
     if (l->program->kind == PROGRAM_WATCH_SETTER)

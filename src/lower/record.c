@@ -19,12 +19,15 @@ struct action *add_action(struct lowerer *l, enum action_kind kind, uint32_t *nu
 static ir_ref submit(struct lowerer *l, uint32_t action, struct ir_place record, ir_ref size,
                      uint32_t most, ir_ref wake) {
     struct ir_function *fn = l->fn;
+    bool is_driven = l->program->kind == PROGRAM_DRIVEN;
     ir_store(fn, record, 8, ir_const(fn, action));
-    ir_ref result =
-        ir_call(fn, BPF_FUNC_ringbuf_output,
-                IR_ARGS(ir_floating(fn, IR_MAP, MAP_RING, 0), ir_address(fn, record), size, wake));
+    ir_ref result = ir_call(fn, BPF_FUNC_ringbuf_output,
+                            IR_ARGS(ir_floating(fn, IR_MAP, is_driven ? MAP_OWN_RING : MAP_RING, 0),
+                                    ir_address(fn, record), size, wake));
     l->output_size += most + RECORD_HEADER;
-    l->assembly->largest_record = MAX(l->assembly->largest_record, most + RECORD_HEADER);
+    l->assembly->object->largest_record =
+        MAX(l->assembly->object->largest_record, most + RECORD_HEADER);
+    l->assembly->needs_ring |= !is_driven;
     return size->op == IR_CONST ? result : ir_bound(result, 3, most);
 }
 

@@ -150,6 +150,11 @@ const struct ctype *kernel_btf_type(struct kernel_btf *btf, enum btf_names kind,
     return find(btf, NULL, kind, name, &found) ? found.type : NULL;
 }
 
+bool kernel_btf_typedef(struct kernel_btf *btf, const char *module, const char *name,
+                        struct btf_symbol *out) {
+    return find(btf, module, BTF_TYPEDEFS, name, out) != NULL;
+}
+
 const struct ctype *kernel_btf_enumerator(struct kernel_btf *btf, const char *name,
                                           int64_t *value) {
     const struct ctype *type = kernel_btf_type(btf, BTF_ENUMERATORS, name);

@@ -52,6 +52,8 @@ struct btf_symbol {
 /* `module` is NULL for any, "vmlinux", or a module's name. */
 bool kernel_btf_function(struct kernel_btf *btf, const char *module, const char *name,
                          struct btf_symbol *out);
+bool kernel_btf_typedef(struct kernel_btf *btf, const char *module, const char *name,
+                        struct btf_symbol *out);
 bool kernel_btf_variable(struct kernel_btf *btf, const char *module, const char *name,
                          struct btf_symbol *out);
 /* The descriptor of a module's BTF in the kernel, for attach_btf_obj_fd; 0 for "vmlinux", or -1.

@@ -1,7 +1,7 @@
 /* printf and the other calls that send a record. */
 #include "lower/builtins/builtins.h"
 
-enum { MAX_JOINED = 16, JOINED_SIZE = 1024, MAX_DEBUG_ARGUMENTS = 3, MAX_PINNED_ARGUMENTS = 12 };
+enum { MAX_JOINED = 16, MAX_DEBUG_ARGUMENTS = 3, MAX_PINNED_ARGUMENTS = 12 };
 
 static void check_conversion(struct checker *k, const struct node *call,
                              const struct node *argument, char letter) {
@@ -26,8 +26,10 @@ const struct type *check_formatted(struct checker *k, struct node *call) {
         refuse(k, call, NULL, "%s: %s arguments for the format (%zu supplied, %zu expected)",
                call->name, call->kids.len > format->len ? "too many" : "not enough",
                call->kids.len - 1, format->len - 1);
-    for (size_t i = 1; i < call->kids.len; i++)
+    for (size_t i = 1; i < call->kids.len; i++) {
         check_conversion(k, call, kid(call, i), format->items[i - 1].letter);
+        format->items[i - 1].is_literal = kid(call, i)->is_constant;
+    }
     return &type_void;
 }
 

@@ -1,0 +1,204 @@
+/* bpftrace's command line: finds the script, and takes it as far as was asked. */
+#include "cli/script/request.h"
+
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/tools/toolbox.h"
+#include "script/list.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+struct job {
+    struct arguments *args;
+    struct script_request request;
+    struct arena arena;
+    struct child child;
+    struct machine machine;
+    struct output out;
+    struct error *err;
+};
+
+static void explain_unknown_name(struct job *job, const char *name) {
+    struct suggestion near = {.wanted = name};
+    for (const struct command *const *sub = job->args->command->subcommands; sub && *sub; sub++)
+        suggestion_offer(&near, (*sub)->name);
+    tool_offer_names(&near);
+    bool is_program = strchr(name, '{') != NULL;
+    fail(job->err, 0,
+         is_program
+             ? "put -e before a program"
+             : suggestion_advice(&near, "--help lists the commands, and `trowel tools` the tools"),
+         "'%s' is not a file, a command or a tool", name);
+}
+
+static bool find_source(struct job *job, struct source *source) {
+    struct script_request *r = &job->request;
+    struct tool tool;
+    if (r->program) {
+        *source = (struct source){"stdin", r->program, strlen(r->program)};
+    } else if (is_tool(r->path) && tool_find(r->path, &tool)) {
+        *source = (struct source){arena_printf(&job->arena, "%s.bt", tool.name), tool.source,
+                                  strlen(tool.source)};
+        r->run.is_bundled = true;
+    } else if (!read_script(&job->machine, r->path, source, job->err)) {
+        if (job->err->cause == ENOENT && (!strchr(r->path, '/') || strchr(r->path, '{')))
+            explain_unknown_name(job, r->path);
+        return false;
+    }
+    return true;
+}
+
+static bool is_declared(const struct checked_script *script, const char *word) {
+    size_t length = strcspn(word + 2, "=");
+    vec_each (option, &script->options)
+        if (strncmp(option->name, word + 2, length) == 0 && !option->name[length])
+            return true;
+    return false;
+}
+
+/* Refuses the options that no getopt asks for, and answers `-- --help`. */
+static bool check_named_options(const struct script_request *r, struct compilation *c) {
+    struct strbuf unexpected = {0};
+    vec_each (word, &r->compile.named)
+        if (!is_declared(c->script, *word))
+            strbuf_printf(&unexpected, "%s%.*s",
+                          unexpected.len ? ", " : "unexpected program command line options: ",
+                          (int)strcspn(*word, "="), *word);
+    bool ok = !unexpected.len && !r->wants_option_help;
+    if (unexpected.len)
+        span_report(&c->messages, (struct span){0}, SEVERITY_ERROR, r->compile.color,
+                    unexpected.data, NULL);
+    strbuf_free(&unexpected);
+    if (ok)
+        return true;
+    strbuf_puts(&c->messages, c->script->options.len ? "HINT: expected program options:\n"
+                                                     : "HINT: the program takes no options\n");
+    vec_each (option, &c->script->options)
+        strbuf_printf(&c->messages, "--%s%s%s\n", option->name, option->help ? ": " : "",
+                      option->help ? option->help : "");
+    return false;
+}
+
+static int compile_and_run(struct job *job, struct compilation *c, const struct source *source) {
+    const struct script_request *r = &job->request;
+    if (!compile_parse(c, source))
+        return STATUS_BAD_SCRIPT;
+    if (r->task == TASK_REFORMAT)
+        return STATUS_BAD_SCRIPT;
+    if (!compile_expand(c))
+        return STATUS_BAD_SCRIPT;
+    if (r->task == TASK_LIST) {
+        list_variants(&job->machine, &c->variants, r->run.verbose, &job->out);
+        return 0;
+    }
+    if (!compile_check(c) || !check_named_options(r, c))
+        return STATUS_BAD_SCRIPT;
+    if (r->task == TASK_RUN)
+        return run_script(c, &job->machine, &r->run, &job->out, job->err);
+    bool ok = compile_lower(c, false);
+    strbuf_add(&job->out.buf, c->dump.data, c->dump.len);
+    return ok ? 0 : STATUS_BAD_SCRIPT;
+}
+
+/* After -l an operand is a pattern, unless it is a script's name. */
+static bool lists_pattern(const struct script_request *r) {
+    bool is_script = r->path && !strpbrk(r->path, ":*") &&
+                     (streq(r->path, "-") || ends_with(r->path, ".bt") ||
+                      (strchr(r->path, '/') && access(r->path, R_OK) == 0));
+    return r->task == TASK_LIST && !r->program && !is_script;
+}
+
+static int do_task(struct job *job) {
+    struct script_request *r = &job->request;
+    if (r->task == TASK_INFO) {
+        describe_kernel(&job->machine, &job->out);
+        return 0;
+    }
+    if (lists_pattern(r)) {
+        job->machine.options.is_listing = true;
+        return !list_matching(&job->machine, r->path ? r->path : "*", r->run.verbose, &job->out,
+                              job->err);
+    }
+    struct source source;
+    if (!find_source(job, &source))
+        return STATUS_BAD_SCRIPT;
+    struct compilation compilation;
+    compilation_start(&compilation, &job->arena, &job->machine.host, &r->compile);
+    compilation.dumps = r->dumps;
+    int status = compile_and_run(job, &compilation, &source);
+    flush_messages(&compilation);
+    compilation_free(&compilation);
+    return status;
+}
+
+/* The child is forked first, while we are small, and so that its pid is a constant. */
+static bool prepare_target(struct job *job) {
+    struct script_request *r = &job->request;
+    if (r->compile.pid && kill(r->compile.pid, 0) != 0 && errno == ESRCH)
+        return fail(job->err, 0, NULL, "there is no process %d", r->compile.pid);
+    if (!r->command)
+        return true;
+    string_vec words = split_text(&job->arena, r->command, " ");
+    if (!words.len)
+        return fail(job->err, 0, NULL, "-c needs a command");
+    vec_push_in(&job->arena, &words, NULL);
+    r->run.child = &job->child;
+    bool ok = child_prepare(&job->child, words.items, job->err);
+    r->compile.child_pid = job->child.pid;
+    return ok;
+}
+
+static int run_job(struct job *job) {
+    const struct script_request *r = &job->request;
+    if (!prepare_target(job) ||
+        (r->output_path && !output_open(&job->out, r->output_path, OUTPUT_REPLACE, 0666, job->err)))
+        return STATUS_BAD_SCRIPT;
+    machine_open(&job->machine, &job->arena,
+                 (struct machine_options){r->compile.pid, job->child.path, r->traceable_functions,
+                                          r->compile.unsafe});
+    int status = do_task(job);
+    machine_close(&job->machine);
+    struct error write_error;
+    if (output_close(&job->out, &write_error))
+        return status;
+    *job->err = write_error;
+    return status ? status : STATUS_BAD_SCRIPT;
+}
+
+static int answer(struct job *job) {
+    const struct script_request *r = &job->request;
+    const char *name = job->args->invoked_as;
+    struct tool tool;
+    if (r->task == TASK_VERSION)
+        return puts(streq(name, "bpftrace") ? "bpftrace v" BPFTRACE_RELEASE
+                                            : "trowel " TROWEL_VERSION
+                                              " (bpftrace v" BPFTRACE_RELEASE ")") < 0;
+    if (r->wants_tool_help && tool_find(r->path, &tool)) {
+        tool_print_help(&tool);
+        return 0;
+    }
+    if (r->program || r->path || r->task == TASK_LIST || r->task == TASK_INFO)
+        return run_job(job);
+    command_help(job->args->command, name);
+    return STATUS_BAD_SCRIPT;
+}
+
+int run_script_command(struct arguments *args, struct error *err) {
+    struct job job = {args, .out = output_stdout(), .err = err};
+    int status =
+        read_script_request(args, &job.arena, &job.request, err) ? answer(&job) : STATUS_BAD_SCRIPT;
+    child_close(&job.child);
+    arena_free(&job.arena);
+    return status;
+}
+
+const struct command bpftrace_command = {
+    .name = "bpftrace",
+    .summary = "Run a bpftrace script.",
+    .usage = SCRIPT_USAGE,
+    .details = SCRIPT_EXAMPLES,
+    .options = script_options,
+    .options_follow_operands = true,
+    .run = run_script_command,
+};
