@@ -19,7 +19,7 @@ static const char *raw_text(const struct parser *p) {
 }
 
 /* An attach point is raw text. It ends at a blank, `,` or `{`, or at a `/` before any `:`. */
-static const char *point_end(struct parser *p, const char *at) {
+const char *parser_point_end(struct parser *p, const char *at) {
     const struct source *source = p->lexer.source;
     for (bool quoted = false, has_parts = false; *at && *at != '\n'; at++) {
         quoted ^= *at == '"';
@@ -47,7 +47,7 @@ static void parse_probe(struct parser *p) {
     struct compiler *c = p->compiler;
     struct probe probe = {0};
     do {
-        const char *start = raw_text(p), *end = point_end(p, start);
+        const char *start = raw_text(p), *end = parser_point_end(p, start);
         if (probe.points.len && (*start == '{' || *start == '/'))
             break;
         if (end == start || !(isalpha((unsigned char)*start) || strchr("_*$\"", *start)))

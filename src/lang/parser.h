@@ -47,6 +47,8 @@ bool parser_at_type(const struct parser *p);
 struct node *parse_variable(struct parser *p);
 struct node *parse_block(struct parser *p);
 struct node *parse_if(struct parser *p);
+/* Where the attach point that starts at `at` ends. */
+const char *parser_point_end(struct parser *p, const char *at);
 /* Reads the text from `start` to `end` of the script as C. */
 void parse_c_section(struct compiler *c, const struct source *source, const char *start,
                      const char *end);

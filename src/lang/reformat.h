@@ -1,0 +1,8 @@
+/* --fmt: lays a script out afresh, changing nothing but the blanks between its tokens. */
+#pragma once
+
+#include "lang/source.h"
+
+/* Appends the new text of a script that has parsed. Returns false if its brackets do not pair up
+ * as they are written, which only a #define can bring about. */
+bool reformat_script(const struct source *source, struct strbuf *out);
