@@ -114,3 +114,13 @@ TEST(fmt_is_stable_and_changes_only_blanks_in_real_scripts) {
         expect_text(without_blanks(once), without_blanks(script));
     }
 }
+
+TEST(fmt_prints_a_script_without_running_it) {
+    struct result r = TROWEL("--fmt", "-e", "kprobe:no_such_function{exit(3)}");
+    expect_status(&r, 0);
+    expect_text(r.out, "kprobe:no_such_function\n{\n  exit(3)\n}\n");
+    r = TROWEL("--fmt", "-e", "BEGIN{exit(3}");
+    expect_status(&r, 1);
+    expect_empty(r.out);
+    expect_contains(r.err, "syntax error");
+}

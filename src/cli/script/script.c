@@ -4,6 +4,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/tools/toolbox.h"
+#include "lang/reformat.h"
 #include "script/list.h"
 
 #include <signal.h>
@@ -80,12 +81,18 @@ static bool check_named_options(const struct script_request *r, struct compilati
     return false;
 }
 
+static bool reformat(struct job *job, const struct source *source) {
+    return reformat_script(source, &job->out.buf) ||
+           fail(job->err, 0, "move the brackets out of the #define",
+                "cannot lay out %s, as its brackets do not pair up", source->name);
+}
+
 static int compile_and_run(struct job *job, struct compilation *c, const struct source *source) {
     const struct script_request *r = &job->request;
     if (!compile_parse(c, source))
         return STATUS_BAD_SCRIPT;
     if (r->task == TASK_REFORMAT)
-        return STATUS_BAD_SCRIPT;
+        return reformat(job, source) ? 0 : STATUS_BAD_SCRIPT;
     if (!compile_expand(c))
         return STATUS_BAD_SCRIPT;
     if (r->task == TASK_LIST) {
