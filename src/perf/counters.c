@@ -16,10 +16,13 @@ struct opening {
     size_t group_start; /* the first counter of the present group */
 };
 
+static bool is_kernels_own(const struct perf_event_attr *attr) {
+    return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
+}
+
 static bool means_unsupported(const struct perf_event_attr *attr, int cause) {
-    bool is_kernels = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
-    return cause == ENOENT || (!is_kernels && (cause == EOPNOTSUPP || cause == ENXIO ||
-                                               cause == ENODEV || cause == EINVAL));
+    return cause == ENOENT || (!is_kernels_own(attr) && (cause == EOPNOTSUPP || cause == ENXIO ||
+                                                         cause == ENODEV || cause == EINVAL));
 }
 
 bool event_is_available(const struct perf_event_attr *attr) {
@@ -111,6 +114,12 @@ static bool open_counter(struct opening *o, struct counter counter, int cgroup, 
         counter.fd = perf_event_open(&attr, cgroup >= 0 ? cgroup : tid, counter.cpu, leader,
                                      cgroup >= 0 ? PERF_FLAG_PID_CGROUP : 0);
     } while (counter.fd < 0 && errno != ESRCH && ask_for_less(o, spec, errno));
+    if (counter.fd < 0 && errno == ENOENT && spec->has_own_cores && counter.cpu >= 0)
+        return true;
+    if (counter.fd < 0 && errno == ENOENT && cgroup >= 0 && is_kernels_own(&spec->attr))
+        return fail(err, 0,
+                    "the kernel adds it once any controller is enabled in cgroup.subtree_control",
+                    "the cgroup %s lacks the perf_event controller", spec->cgroup);
     if (counter.fd < 0) {
         spec->is_unsupported = means_unsupported(&spec->attr, errno) && !spec->attr.sample_period;
         return errno == ESRCH || spec->is_unsupported || explain(o, spec, tid, counter.cpu, err);

@@ -14,8 +14,9 @@ struct event_spec {
     const char *cpus;             /* those on which a PMU outside the cores counts, or NULL */
     const char *unit;             /* of a count times `scale`, or NULL */
     double scale;
-    bool has_sides;    /* the user said whether the kernel counts */
-    bool most_precise; /* as precise as the CPU allows */
+    bool has_sides;     /* the user said whether the kernel counts */
+    bool most_precise;  /* as precise as the CPU allows */
+    bool has_own_cores; /* its PMU may be on only some CPUs, as in a hybrid processor */
     bool is_off_cpu;
 
     /* These are set when it is opened. */

@@ -24,6 +24,7 @@ bool pmu_select(const char *pmu, struct event_spec *spec, struct arena *arena) {
     if (type) {
         spec->attr.type = strtoul(type, NULL, 10);
         spec->cpus = read_line(arena, pmu, "", "cpumask");
+        spec->has_own_cores = read_line(arena, pmu, "", "cpus");
     }
     return type;
 }

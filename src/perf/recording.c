@@ -149,7 +149,7 @@ static bool take_sample(struct recording *r, const struct recording_visitor *vis
         return false;
     raw.sample.event = item->event;
     bool unwinds = r->can_unwind && !r->options.without_unwinding;
-    sample_fill_frames(&raw, attr, unwinds ? machine_processes(r->machine) : NULL, frames);
+    sample_fill_frames(&raw, attr, unwinds ? r->machine : NULL, frames);
     if (raw.counts.size && attr->read_format & PERF_FORMAT_ID)
         deliver_members(r, visitor, &raw, attr->read_format);
     else

@@ -45,7 +45,7 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     if (sampler->is_delayed || !record_decode_sample(&spec->attr, record, &raw))
         return;
     raw.sample.event = event;
-    sample_fill_frames(&raw, &spec->attr, machine_processes(sampler->machine), frames);
+    sample_fill_frames(&raw, &spec->attr, sampler->machine, frames);
     /* Frame pointers do not show where a thread starts. */
     raw.sample.is_cut &= sampler->sampling->stacks == STACKS_UNWOUND;
     if (!spec->is_off_cpu)

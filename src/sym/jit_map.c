@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum { MAX_MAP_SIZE = 256 << 20, BLOCK_SIZE = 256 * 1024 };
+enum { MAX_MAP_SIZE = 256 << 20, BLOCK_SIZE = 4 << 20, FEW_LINES = 256 };
 
 struct jit_map {
     const char *path;
@@ -53,23 +53,55 @@ static int open_trusted(const struct jit_map *map, int dir, const char *path) {
     return -1;
 }
 
+static int compare_starts(const void *a, const void *b) {
+    return COMPARE(((const struct symbol *)a)->start, ((const struct symbol *)b)->start);
+}
+
+/* Inserting many lines one by one would take quadratic time. A symbol's rank is its line. */
+static void merge_many(struct symtab *table, const struct symtab *lines) {
+    vec_each (symbol, &table->symbols)
+        symbol->rank = 0;
+    vec_each (line, &lines->symbols)
+        vec_push(&table->symbols,
+                 (struct symbol){line->start, line->size, arena_strdup(&table->names, line->name),
+                                 .rank = line->rank});
+    vec_sort(&table->symbols, compare_starts);
+    struct symbol *kept = table->symbols.items;
+    vec_each (symbol, &table->symbols) {
+        if (symbol->start - kept->start >= kept->size)
+            *++kept = *symbol;
+        else if (symbol->rank > kept->rank)
+            *kept = *symbol;
+    }
+    table->symbols.len = kept + 1 - table->symbols.items;
+}
+
 size_t jit_map_parse(struct symtab *table, char *text, size_t len) {
+    struct symtab lines = {0};
     char *line = text;
     for (char *end; (end = memchr(line, '\n', text + len - line)); line = end + 1) {
         end[end > line && end[-1] == '\r' ? -1 : 0] = '\0';
         char *after_start, *name;
         uint64_t start = strtoull(line, &after_start, 16), size = strtoull(after_start, &name, 16);
-        if (after_start != line && name != after_start && name[0] == ' ' && name[1])
-            symtab_insert(table, start, size, name + 1);
+        if (after_start != line && name[0] == ' ' && name[1] && start + size > start)
+            vec_push(&lines.symbols,
+                     (struct symbol){start, size, name + 1, .rank = lines.symbols.len + 1});
     }
+    if (lines.symbols.len > FEW_LINES)
+        merge_many(table, &lines);
+    else
+        vec_each (each, &lines.symbols)
+            symtab_insert(table, each->start, each->size, each->name);
+    symtab_free(&lines);
     return line - text;
 }
 
-static void read_new_lines(struct jit_map *map) {
-    char *block = xmalloc(BLOCK_SIZE);
+static void read_new_lines(struct jit_map *map, off_t unread) {
+    size_t size = MIN(unread, BLOCK_SIZE);
+    char *block = xmalloc(size);
     size_t used = 1;
     for (ssize_t got; used && map->parsed < MAX_MAP_SIZE &&
-                      (got = pread(map->fd, block, BLOCK_SIZE, map->parsed)) > 0;) {
+                      (got = pread(map->fd, block, size, map->parsed)) > 0;) {
         used = jit_map_parse(&map->table, block, got);
         map->parsed += (off_t)used;
     }
@@ -86,7 +118,8 @@ struct symtab *jit_map_symbols(struct jit_map *map, uint64_t address) {
     }
     if (map->fd < 0)
         map->fd = open_trusted(map, AT_FDCWD, map->path);
-    if (map->fd >= 0 && lseek(map->fd, 0, SEEK_END) > map->parsed)
-        read_new_lines(map);
+    off_t unread = map->fd < 0 ? 0 : lseek(map->fd, 0, SEEK_END) - map->parsed;
+    if (unread > 0)
+        read_new_lines(map, unread);
     return &map->table;
 }

@@ -35,7 +35,7 @@ GUEST_TEST(counts_are_kept_by_cpu_cgroup_and_user) {
     r = TROWEL("stat", "-C", "0", "-x,", "-e", GETPPID, "taskset", "2", "workloads/getppid", "300");
     expect_match(r.err, "^0,");
 
-    shell("mkdir /sys/fs/cgroup/profiled");
+    shell("cd /sys/fs/cgroup; echo +pids >cgroup.subtree_control; mkdir profiled");
     save_file("script", "workloads/getppid 50; echo $$ >/sys/fs/cgroup/profiled/cgroup.procs; exec "
                         "workloads/getppid 70");
     r = TROWEL("stat", "-x,", "-e", GETPPID, "-G", "profiled", "sh", "script");

@@ -1,12 +1,15 @@
 #include "harness/test.h"
+#include "sym/jit_map.h"
 #include "sym/kernel.h"
 #include "sym/tracker.h"
 #include "sys/child.h"
 #include "unwind/unwind.h"
 
+#include <linux/capability.h>
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -17,10 +20,8 @@ static const char *name_at(struct processes *all, pid_t pid, uint64_t address) {
     return name ? name : "";
 }
 
-static void check_kernel_names(void) {
+static void check_kernel_names(uint64_t address) {
     struct kernel_symbols *kernel = kernel_symbols_new();
-    struct result r = shell("grep ' vfs_read$' /proc/kallsyms");
-    uint64_t address = strtoull(r.out, NULL, 16);
     expect_int(kernel_address_of(kernel, "vfs_read"), address);
     struct kernel_symbol symbol;
     expect(kernel_symbol_at(kernel, address + 5, &symbol));
@@ -29,7 +30,26 @@ static void check_kernel_names(void) {
 }
 
 TEST_EVERYWHERE(kernel_addresses_are_named) {
-    check_kernel_names();
+    uint64_t address = strtoull(shell("grep -m1 ' vfs_read$' /proc/kallsyms").out, NULL, 16);
+    check_kernel_names(address);
+    /* Without the right to load BPF programs, the names come from /proc/kallsyms. */
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct only_syslog[2] = {
+        {0}, {CAP_TO_MASK(CAP_SYSLOG), CAP_TO_MASK(CAP_SYSLOG)}};
+    expect(syscall(SYS_capset, &header, only_syslog) == 0);
+    check_kernel_names(address);
+}
+
+TEST(in_a_long_jit_map_later_lines_win) {
+    struct strbuf text = {0};
+    for (int i = 200000; i > 0; i--)
+        strbuf_printf(&text, "%x 10 f%d\n", 16 * i, i);
+    strbuf_puts(&text, "28 10 again\nnonsense\n");
+    struct symtab table = {0};
+    expect_int(jit_map_parse(&table, text.data, text.len), text.len);
+    expect_int(table.symbols.len, 199999);
+    expect_text(symtab_find(&table, 0x30)->name, "again");
+    expect_text(symtab_find(&table, 0x4f)->name, "f4");
 }
 
 TEST(jit_code_and_the_vdso_are_named) {

@@ -5,6 +5,7 @@
 #include "out/flame/flame.h"
 #include "perf/profiles.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 enum { OPTION_TITLE = OPTION_OWN, OPTION_THREADS };
@@ -95,8 +96,9 @@ static bool check_output(const char *path, struct error *err) {
     struct output out;
     if (streq(path, "-") || access(path, W_OK) == 0)
         return true;
+    bool is_new = faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) != 0;
     return output_open(&out, path, OUTPUT_APPEND, 0666, err) && output_close(&out, err) &&
-           unlink(path) == 0;
+           (!is_new || unlink(path) == 0);
 }
 
 static bool sample(struct request *r, struct profile *profile, int *status, struct error *err) {

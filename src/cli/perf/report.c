@@ -46,7 +46,6 @@ static bool take_option(struct report_options *report, struct reading_options *r
                                  args, err);
     case 't':
         report->style.separator = args->value;
-        report->as_text = true;
         break;
     case 'q':
         report->style.with_titles = false;
@@ -73,6 +72,10 @@ static int run(struct arguments *args, struct error *err) {
     bool ok = true;
     for (int id; ok && (id = option_next(args, err)) != OPTION_END;)
         ok = take_option(&report, &reading, &arena, id, args, err);
+    /* The browser has none of these layouts. */
+    const struct table_style *style = &report.style;
+    report.as_text |= style->separator || style->with_period || !style->with_titles ||
+                      style->graph.shape > GRAPH_TREE;
     int status = ok && refuse_operands(args, err) ? report_run(&reading, &report, err) : 1;
     arena_free(&arena);
     return status;
