@@ -113,8 +113,8 @@ static void store_local(struct lowerer *l, struct value value, const struct type
 
 static bool has_same_layout(const struct type *a, const struct type *b) {
     for (size_t i = 0; type_has_fields(a) && i < a->size; i++)
-        if (!has_same_layout(a->fields[i].type, b->fields[i].type) ||
-            (a->fields[i].name && !streq(a->fields[i].name, b->fields[i].name)))
+        if ((a->fields[i].name && !streq(a->fields[i].name, b->fields[i].name)) ||
+            !has_same_layout(a->fields[i].type, b->fields[i].type))
             return false;
     return type_is_scalar(a) || (a->size <= b->size && type_stored_size(a) == type_stored_size(b));
 }

@@ -48,6 +48,11 @@ static const struct type *check_str(struct checker *k, struct node *call) {
     enum trust trust = type->kind == TYPE_STRING ? type->trust : length ? TRUST_DATA : TRUST_NAME;
     if (!type_is_scalar(type) && type->size && !type->may_be_cut)
         most = MIN(most, type->size);
+    /* It must not grow, or `$s = str($s)` would have no type. `index` says that it is as wide. */
+    call->index =
+        type->kind == TYPE_STRING && most && most == type->size && most <= k->settings->max_strlen;
+    if (call->index)
+        return type;
     return most < k->settings->max_strlen ? type_string(k->arena, most + 1, trust)
                                           : traced_string(k, trust);
 }
@@ -62,7 +67,7 @@ static struct value lower_str(struct lowerer *l, const struct node *call) {
     struct value operands[2];
     lower_operands(l, call, operands);
     struct value string = addressed_by(l, operands[0]);
-    uint32_t most = call->type->size - !call->type->may_be_cut;
+    uint32_t most = call->type->size - !(call->type->may_be_cut || call->index);
     string.type = call->type;
     string.limit = ir_const(l->fn, most);
     if (call->kids.len > 1 && !kid(call, 1)->is_constant) {
