@@ -175,6 +175,16 @@ static void close_spools(struct recording *recording) {
         spool_close(&recording->progress->spools[i]);
 }
 
+/* For a death just after the file was created, before a guardian had its descriptor. */
+static void describe_after_death(void *context) {
+    struct recording *recording = context;
+    struct stat info;
+    recording->fd = open_regular_at(AT_FDCWD, recording->options->path, O_WRONLY | O_NOFOLLOW);
+    if (fstat(recording->fd, &info) == 0 && !info.st_size && info.st_uid == geteuid())
+        describe(recording);
+    close_spools(recording);
+}
+
 static void complete_after_death(void *context) {
     struct recording *recording = context;
     struct error ignored;
@@ -304,6 +314,7 @@ bool recording_create(struct recording *recording, struct journal *journal, stru
     const char *folder = dirname(arena_strdup(recording->arena, recording->options->path));
     recording->journal = journal;
     recording->is_created = share_progress(recording, err) && open_spools(recording, folder, err) &&
+                            journal_guard(journal, describe_after_death, recording, err) &&
                             create_file(recording, err) &&
                             journal_guard(journal, complete_after_death, recording, err) &&
                             write_start(recording, folder, err);

@@ -108,14 +108,23 @@ static bool create_file(struct journal *journal, struct error *err) {
                     "another trowel has been setting up tracefs for a minute");
     undo_abandoned(journal);
     /* An ordinary user with access to tracefs has the guardian, but no journal for later runs. */
-    if (journal->folder < 0)
-        journal->fd = memfd_create("journal", MFD_CLOEXEC);
-    for (int n = 0; journal->folder >= 0 && (!n || (journal->fd < 0 && errno == EEXIST)); n++) {
-        snprintf(journal->name, sizeof(journal->name), "%d-%d.journal", getpid(), n);
-        journal->fd = openat(journal->folder, journal->name,
-                             O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-    }
+    journal->fd = journal->folder < 0 ? memfd_create("journal", MFD_CLOEXEC)
+                                      : openat(journal->folder, ".",
+                                               O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600);
+    int n = 0;
+    do
+        snprintf(journal->name, sizeof(journal->name), "%d-%d.journal", getpid(), n++);
+    while (faccessat(journal->folder, journal->name, F_OK, 0) == 0);
     return (journal->fd >= 0 && set_lock(journal->fd, LOCK_EX) == 0) ||
+           fail(err, errno, NULL, "cannot create a journal in " FOLDER);
+}
+
+/* The file gets its name only once there is a guardian to remove it. */
+static bool publish_file(const struct journal *journal, struct error *err) {
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", journal->fd);
+    return journal->folder < 0 ||
+           linkat(AT_FDCWD, path, journal->folder, journal->name, AT_SYMLINK_FOLLOW) == 0 ||
            fail(err, errno, NULL, "cannot create a journal in " FOLDER);
 }
 
@@ -125,7 +134,8 @@ struct journal *journal_open(const char *owner, struct error *err) {
     char pid[16];
     snprintf(pid, sizeof(pid), "%d", getpid());
     if (journal->root >= 0 && create_file(journal, err) &&
-        add_step(journal, "owner", pid, owner, err) && journal_guard(journal, NULL, NULL, err))
+        add_step(journal, "owner", pid, owner, err) && journal_guard(journal, NULL, NULL, err) &&
+        publish_file(journal, err))
         return journal;
     journal_close(journal, err);
     return NULL;
