@@ -49,14 +49,15 @@ static const char *intern(struct stack_table *table, const char *name) {
     return hashmap_entry(&table->names, name, strlen(name))->key;
 }
 
-static const struct function *function_of(struct stack_table *table, const char *name,
-                                          const char *library, const struct source_frame *source,
-                                          enum frame_kind kind) {
+static const struct function *function_of(struct stack_table *table, struct function parts,
+                                          const struct source_frame *source) {
     struct function function;
     memset(&function, 0, sizeof(function)); /* its padding is part of the key */
-    function.name = intern(table, name);
-    function.library = intern(table, library);
-    function.kind = kind;
+    function.name = intern(table, parts.name);
+    function.library = intern(table, parts.library);
+    function.kind = parts.kind;
+    function.module = parts.module;
+    function.place = parts.place;
     if (table->options.with_lines) {
         char line[320];
         snprintf(line, sizeof(line), "%s:%d", source->file ? path_base(source->file) : "??",
@@ -68,18 +69,23 @@ static const struct function *function_of(struct stack_table *table, const char 
 }
 
 /* A stripped function goes by where it starts, so that its samples stay together. */
-static void make_up_name(const struct named_frame *frame, bool with_library, char *name) {
-    const char *library = path_base(frame->path);
+static void make_up_name(const struct named_frame *frame, bool with_library, char *name,
+                         struct function *function) {
+    const char *library = function->library;
+    struct module *module = frame->at.module;
     uint64_t start = frame->at.place;
     bool has_start =
-        frame->at.module &&
-        unwind_function_start(frame->at.module, start - frame->is_return_address, &start);
-    if (!with_library)
+        module && unwind_function_start(module, start - frame->is_return_address, &start);
+    function->name = name;
+    if (!with_library) {
         snprintf(name, UNNAMED_SIZE, "0x%016lx", start);
-    else if (has_start && library[0] != '[')
+    } else if (has_start && library[0] != '[') {
         snprintf(name, UNNAMED_SIZE, "[%.255s+%#lx]", library, start);
-    else
+        function->module = module;
+        function->place = start;
+    } else {
         snprintf(name, UNNAMED_SIZE, library[0] == '[' ? "%.255s" : "[%.255s]", library);
+    }
 }
 
 static struct site *describe(struct stack_table *table, const struct named_frame *frame) {
@@ -90,15 +96,16 @@ static struct site *describe(struct stack_table *table, const struct named_frame
     struct site *site = arena_alloc(&table->site_arena, sizeof(*site) + count * sizeof(void *));
     site->count = count;
 
-    const char *library = path_base(frame->path), *name = frame->at.symbol.name;
+    struct function real = {frame->at.symbol.name, path_base(frame->path), .kind = frame->kind};
     char unnamed[UNNAMED_SIZE];
-    if (!name)
-        make_up_name(frame, options->unnamed_as_library, unnamed);
-    for (size_t i = 0; i + 1 < count; i++)
-        site->functions[i] = function_of(table, sources[i].function ? sources[i].function : "??",
-                                         library, &sources[i], FRAME_INLINED);
-    site->functions[count - 1] =
-        function_of(table, name ? name : unnamed, library, &sources[count - 1], frame->kind);
+    if (!real.name)
+        make_up_name(frame, options->unnamed_as_library, unnamed, &real);
+    for (size_t i = 0; i + 1 < count; i++) {
+        struct function inlined = {sources[i].function ? sources[i].function : "??", real.library,
+                                   .kind = FRAME_INLINED};
+        site->functions[i] = function_of(table, inlined, &sources[i]);
+    }
+    site->functions[count - 1] = function_of(table, real, &sources[count - 1]);
     return site;
 }
 
@@ -212,6 +219,13 @@ void stack_table_sweep(struct stack_table *table) {
     forget_unused(table);
 }
 
+static uint32_t profile_frame_of(const struct function *function, struct profile *profile) {
+    const char *name =
+        function->module ? module_symbol_at(function->module, function->place).name : NULL;
+    name = name ? name : function->name;
+    return profile_frame(profile, name, strlen(name), function->kind);
+}
+
 static uint32_t profile_node_of(const struct stack *stack, struct hashmap *frame_ids,
                                 struct profile *profile) {
     uint32_t node = profile_child(profile, PROFILE_ROOT,
@@ -224,8 +238,7 @@ static uint32_t profile_node_of(const struct stack *stack, struct hashmap *frame
         const struct function *function = stack->frames[i];
         struct hashmap_entry *id = hashmap_entry(frame_ids, &function, sizeof(function));
         if (!id->number)
-            id->number =
-                1 + profile_frame(profile, function->name, strlen(function->name), function->kind);
+            id->number = 1 + profile_frame_of(function, profile);
         node = profile_child(profile, node, id->number - 1);
     }
     return node;

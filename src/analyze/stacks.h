@@ -9,6 +9,9 @@ struct function {
     const char *library; /* the last part of its file's path */
     const char *source;  /* "file:line" if lines were asked for, which parts a function by line */
     enum frame_kind kind;
+    /* Where one that is named by its library starts, as a debug file may yet be downloaded. */
+    struct module *module;
+    uint64_t place;
 };
 
 struct weight {

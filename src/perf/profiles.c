@@ -89,7 +89,7 @@ bool profile_sample(const struct target *target, struct event_list *events,
     struct sampler sampler;
     struct stack_table *table = NULL;
     bool shows_progress = !target->command && isatty(STDERR_FILENO); /* a command may print too */
-    elf_allow_downloads(false);
+    elf_allow_downloads(false); /* samples would be lost meanwhile */
     bool ok = sampler_open(&sampler, target, events, sampling,
                            (struct sample_sink){add_sample, .context = &table}, err);
     table = new_table(sampler.machine, options);
@@ -100,6 +100,7 @@ bool profile_sample(const struct target *target, struct event_list *events,
         loop_run(sampler.run.loop);
         sampler_end(&sampler);
         fputs(shows_progress ? "\r\033[K" : "", stderr);
+        elf_allow_downloads(true);
         take_event(table, &sampler.recorded, &(struct profile_options){0}, profile);
         sample_totals_warn(&sampler.totals);
         /* Ctrl-C is the usual way to end this, and no failure. */

@@ -107,7 +107,7 @@ static struct elf_file *find_by_link(struct elf_file *elf) {
 /* libdebuginfod brings libcurl and TLS with it, so it is loaded only when there is a server. */
 static struct elf_file *download(const struct build_id *id) {
     const char *servers = getenv("DEBUGINFOD_URLS");
-    if (!downloads_allowed || !id->size || !servers || !*servers)
+    if (!id->size || !servers || !*servers)
         return NULL;
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
     if (!library) {
@@ -137,8 +137,12 @@ struct elf_file *elf_debug_file(struct elf_file *elf) {
         elf->debug = find_by_build_id(&elf->build_id, elf->root);
         if (!elf->debug)
             elf->debug = find_by_link(elf);
-        if (!elf->debug)
-            elf->debug = download(&elf->build_id);
+        elf->awaits_download = !elf->debug;
+    }
+    if (elf->awaits_download && downloads_allowed) {
+        elf->awaits_download = false;
+        elf->debug = download(&elf->build_id);
+        elf->listed_addresses &= !elf->debug;
     }
     return elf->debug;
 }

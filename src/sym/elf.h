@@ -68,5 +68,6 @@ bool elf_symbol_at(struct elf_file *elf, uint64_t address, struct elf_symbol *ou
 /* Where separate debug files are sought besides /usr/lib/debug: DIR[:DIR]..., which is not copied.
  */
 void elf_set_debug_folders(const char *folders);
-/* Whether the servers in DEBUGINFOD_URLS are asked for debug files, as they are at first. */
+/* Whether the servers in DEBUGINFOD_URLS are asked for debug files, as they are at first.
+ * Once they may be again, elf_symbol_at asks for what it had to do without. */
 void elf_allow_downloads(bool allowed);

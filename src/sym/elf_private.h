@@ -20,6 +20,7 @@ struct elf_file {
 
     struct elf_file *debug, *mini_debug;
     bool sought_debug, sought_mini_debug;
+    bool awaits_download; /* its debug file is not here, and no server has been asked yet */
 
     VEC(struct elf_symbol) functions;
     struct symtab by_address;

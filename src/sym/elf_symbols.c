@@ -230,9 +230,11 @@ static void add_stubs(struct elf_file *elf, const char *name, const struct hashm
 }
 
 struct symtab *elf_symtab(struct elf_file *elf) {
+    if (elf->awaits_download)
+        elf_debug_file(elf);
     if (elf->listed_addresses)
         return &elf->by_address;
-    elf->listed_addresses = true;
+    elf->by_address.symbols.len = 0;
     bool complete = false; /* a .symtab repeats all of .dynsym, unless it is the compressed one */
     static const enum source order[] = {OWN_SYMTAB, DETACHED_SYMTAB, OWN_DYNSYM};
     for (size_t i = 0; i < ARRAY_LEN(order) && !complete; i++) {
@@ -251,6 +253,7 @@ struct symtab *elf_symtab(struct elf_file *elf) {
     add_stubs(elf, ".plt.got", &slots);
     arena_free(&scratch);
     symtab_sort(&elf->by_address);
+    elf->listed_addresses = true;
     return &elf->by_address;
 }
 

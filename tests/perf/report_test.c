@@ -107,3 +107,18 @@ TEST(top_shows_a_running_process) {
     expect_status(&r, 0);
     job_finish(&burn, SIGKILL);
 }
+
+TEST(long_work_shows_its_progress_on_a_terminal) {
+    struct job first = START(BURN, "split", "60000"),
+               second = START(BURN, "ready", "1", "split", "60000");
+    job_await(&second, "ready");
+    tmux_start(80, 10,
+               xasprintf("trowel record -o - -p %d | trowel report -i - >text; trowel flame -p %d",
+                         first.pid, second.pid));
+    tmux_await("Reading: [0-9]+ samples");
+    job_finish(&first, SIGKILL);
+    kill(second.pid, SIGUSR2);
+    tmux_await("Sampling: [1-9][0-9]* samples");
+    job_finish(&second, SIGKILL);
+    expect_lacks(tmux_await("wrote flame.html.*\nstatus 0"), "Sampling");
+}

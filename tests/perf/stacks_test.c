@@ -110,8 +110,10 @@ TEST(a_stripped_program_is_whole_and_named_by_its_debug_file) {
 
     /* libdebuginfod takes a folder for a server. */
     shell("mkdir -p server/buildid/%s && mv debug server/buildid/%s/debuginfo", id, id);
-    r = shell("DEBUGINFOD_CACHE_PATH=$PWD/cache DEBUGINFOD_URLS=file://$PWD/server trowel flame -i "
-              "perf.data -o -");
+    setenv("DEBUGINFOD_CACHE_PATH", xasprintf("%s/cache", getcwd(NULL, 0)), 1);
+    setenv("DEBUGINFOD_URLS", xasprintf("file://%s/server", getcwd(NULL, 0)), 1);
+    expect_match(folded_of("perf.data"), FROM_MAIN "split;three;spin;leaf [0-9]");
+    r = TROWEL("flame", "-o", "-", "./burn", "split", "80");
     expect_match(r.out, FROM_MAIN "split;three;spin;leaf [0-9]");
 }
 
