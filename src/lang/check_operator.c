@@ -57,8 +57,8 @@ static const struct type *fold_arithmetic(struct checker *k, struct node *node,
     if (type->kind != TYPE_INTEGER || left->type->kind == TYPE_POINTER || !left->is_constant ||
         !right->is_constant)
         return type;
-    if (divides && !right->number)
-        refuse(k, node, NULL, "Divide or modulo by 0 detected in a constant expression");
+    if (divides && !right->number) /* it may never run, as in `if ($1) { 100 / $1 }` */
+        return type;
     uint64_t value = divides
                          ? divide(node->op, left->number, right->number, type->is_signed)
                          : ir_evaluate(operator_instruction(node->op), left->number, right->number);

@@ -200,15 +200,12 @@ variant_vec expand_probes(struct compiler *c, const struct tree *tree) {
     variant_vec variants = {0};
     vec_each (probe, &tree->probes)
         add_variants(&e, tree, probe, &variants);
-    bool traces = false;
     vec_each (variant, &variants) {
-        traces |= (*variant)->provider > PROVIDER_END;
         if ((*variant)->provider == PROVIDER_ITER && variants.len > 1)
             compile_error(c, (*variant)->points.items[0].span, NULL,
                           "An iterator must be the only probe of its script");
     }
-    if (e.first_miss_span.source &&
-        (!variants.len || (!traces && c->settings.missing_probes == MISSING_BY_BLOCK))) {
+    if (e.first_miss_span.source && !variants.len) {
         strbuf_truncate(c->messages, 0);
         compile_failure(c, e.first_miss_span, &e.first_miss);
     }

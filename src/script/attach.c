@@ -204,7 +204,7 @@ static bool is_attached_in_reverse(const struct program *program) {
 
 bool attach_all(struct attachments *a, struct error *err) {
     const struct object *object = a->kernel->object;
-    size_t count = object->programs.len, wanted = 0;
+    size_t count = object->programs.len;
     a->programs = memset(xcalloc(count, sizeof(int)), -1, count * sizeof(int));
     for (size_t step = 0; step < 2 * count; step++) {
         size_t i = step < count ? step : 2 * count - 1 - step;
@@ -213,9 +213,8 @@ bool attach_all(struct attachments *a, struct error *err) {
             continue;
         if (!attach_program(a, program, &a->programs[i], err))
             return false;
-        wanted += program->variant->provider > PROVIDER_END ? program->points.len : 0;
     }
-    if (a->missing && a->missing >= wanted && object->settings.missing_probes == MISSING_BY_BLOCK)
+    if (a->missing >= object->point_count)
         return false; /* with the last failure */
     *err = (struct error){0};
     return true;

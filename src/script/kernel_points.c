@@ -207,7 +207,9 @@ static bool describe_tracepoint(struct machine *m, struct point *point, struct e
             argument.where = field->kind == FIELD_DATA_LOC ? ARGUMENT_DATA_LOC : ARGUMENT_REL_LOC;
         else if (!field->size)
             argument.where = ARGUMENT_MISSING;
-        if (!field->is_common)
+        /* Newer kernels add copies of a system call's strings, which BPF programs are not given. */
+        bool is_copy = argument.where == ARGUMENT_DATA_LOC && streq(point->target, "syscalls");
+        if (!field->is_common && !is_copy)
             vec_push_in(m->arena, &point->arguments, argument);
     }
     return format != NULL;
