@@ -13,6 +13,10 @@ struct node *node_new(struct compiler *c, enum node_kind kind, struct span span)
     return node;
 }
 
+struct node *kid(const struct node *node, size_t index) {
+    return index < node->kids.len ? node->kids.items[index] : NULL;
+}
+
 struct node *node_add(struct compiler *c, struct node *parent, struct node *child) {
     vec_push_in(c->arena, &parent->kids, child);
     return parent;

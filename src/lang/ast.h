@@ -97,9 +97,8 @@ struct node {
 
 typedef VEC(struct node *) node_vec;
 
-static inline struct node *kid(const struct node *node, size_t index) {
-    return index < node->kids.len ? node->kids.items[index] : NULL;
-}
+/* NULL if there is no such kid. */
+struct node *kid(const struct node *node, size_t index);
 
 static inline bool node_is_type(const struct node *node) {
     return node->kind >= NODE_TYPE_NAME;

@@ -8,6 +8,7 @@ struct resolver {
     struct hashmap ended;   /* the names that a closed block assigned without `let` */
     struct hashmap hoisted; /* those of them that are used afterwards */
     struct node *block;     /* the innermost, which owns new variables */
+    struct node top;        /* stands for it outside any block */
     size_t variable_count;
     int depth;
 };
@@ -72,7 +73,7 @@ static void resolve_kids(struct resolver *r, struct node *node, const struct nod
 static void resolve_block(struct resolver *r, struct node *block, const struct node *from) {
     struct node *outer = r->block;
     r->block = block;
-    if (!outer)
+    if (outer == &r->top)
         hashmap_each (entry, &r->hoisted)
             add_variable(r, entry->key, block->span)->is_hoisted = true;
     resolve_kids(r, block, from, 0, from->kids.len);
@@ -146,10 +147,10 @@ static struct node *resolve(struct resolver *r, const struct node *from) {
 struct node *instantiate(struct compiler *c, const struct node *body, const struct macro *macro,
                          const struct node *call, size_t *variable_count) {
     struct hashmap empty = {.arena = c->arena};
-    struct resolver r = {c, macro, call, empty, empty, empty};
+    struct resolver r = {c, macro, call, empty, empty, empty, &r.top};
     struct node *copy = resolve(&r, body);
     if (r.hoisted.len) { /* now that they are known, again with those variables at the top */
-        r = (struct resolver){c, macro, call, empty, empty, r.hoisted};
+        r = (struct resolver){c, macro, call, empty, empty, r.hoisted, &r.top};
         copy = resolve(&r, body);
     }
     *variable_count += r.variable_count;

@@ -107,7 +107,7 @@ static ir_ref lower_logical(struct lowerer *l, const struct node *node) {
 static ir_ref lower_binary(struct lowerer *l, const struct node *node) {
     if (node->op >= OP_AND)
         return lower_logical(l, node);
-    struct value operands[2];
+    struct value operands[2] = {no_value(), no_value()};
     lower_operands(l, node, operands);
     if (node->op < OP_LT)
         return lower_arithmetic(l, node->op, operands[0], operands[1]);

@@ -53,9 +53,8 @@ static size_t mapped_size(const struct kernel_object *k, size_t number) {
 
 static bool map_into_memory(struct kernel_object *k, size_t number, uint8_t **out,
                             struct error *err) {
-    void *memory = k->maps[number] < 0 ? NULL
-                                       : mmap(NULL, mapped_size(k, number), PROT_READ | PROT_WRITE,
-                                              MAP_SHARED, k->maps[number], 0);
+    void *memory =
+        mmap(NULL, mapped_size(k, number), PROT_READ | PROT_WRITE, MAP_SHARED, k->maps[number], 0);
     *out = memory == MAP_FAILED ? NULL : memory;
     return memory != MAP_FAILED || fail(err, errno, NULL, "cannot map the script's variables");
 }
@@ -70,10 +69,10 @@ bool kernel_object_create(struct kernel_object *k, const struct object *object,
         if (!create_map(k, i, err))
             return false;
     if (!map_into_memory(k, MAP_GLOBALS, &k->globals, err) ||
-        !map_into_memory(k, MAP_WORKSPACE, &k->workspace, err))
+        (k->maps[MAP_WORKSPACE] >= 0 && !map_into_memory(k, MAP_WORKSPACE, &k->workspace, err)))
         return false;
     vec_each (constant, &object->constants)
-        memcpy(k->globals + constant->offset, constant->data, constant->size);
+        memcpy(global_word(k, constant->offset), constant->data, constant->size);
     return true;
 }
 

@@ -92,7 +92,7 @@ void run_system(struct session *s, struct argument_reader reader);
 /* Acts on the events that have come, and returns how many bytes they took. */
 uint64_t drain_events(struct session *s);
 /* Runs a driven program to its end. `repeats` is for a benchmark. */
-void drive(struct session *s, size_t program, uint64_t repeats);
+void drive(struct session *s, size_t number, uint64_t repeats);
 /* Runs each driven program of a provider, in source order. Returns whether there was one. */
 bool drive_all(struct session *s, enum provider provider);
 void start_timers(struct session *s);
