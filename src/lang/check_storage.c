@@ -115,6 +115,7 @@ struct map *use_map(struct checker *k, struct node *node, enum map_access access
     }
     struct map *map = node->map;
     map->is_assigned |= (access & (MAP_ASSIGN | MAP_ACCUMULATE)) != 0;
+    k->uses |= access & (MAP_ASSIGN | MAP_ACCUMULATE | MAP_DELETE) ? USES_ASSIGNMENT : 0;
     if (!k->is_last_round)
         return map;
     if (!map->value) {
