@@ -6,7 +6,6 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/perf_rings.h"
-#include "sys/privilege.h"
 
 #include <sys/ioctl.h>
 
@@ -100,11 +99,9 @@ bool sampler_open(struct sampler *sampler, const struct target *target, struct e
     size_t ring_size = sampling_configure(sampling, events, target_is_system_wide(target), err);
     if (!ring_size)
         return false;
-    /* Who may not lock memory may get a much smaller ring than was asked for. */
-    size_t wake_up = has_capability(CAP_IPC_LOCK) ? WAKE_UP_BYTES : WAKE_UP_BYTES / 8;
     vec_each (spec, &events->specs) {
         spec->attr.watermark = true;
-        spec->attr.wakeup_watermark = MIN(ring_size / 4, wake_up);
+        spec->attr.wakeup_watermark = MIN(ring_size / 4, WAKE_UP_BYTES);
     }
     return run_prepare(&sampler->run, target, err) &&
            counters_open(&sampler->counters, events, &sampler->run, true,

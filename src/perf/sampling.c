@@ -2,8 +2,10 @@
 
 #include "perf/counters.h"
 #include "sys/file.h"
+#include "sys/privilege.h"
 #include "unwind/unwind.h"
 
+#include <sys/resource.h>
 #include <time.h>
 
 enum {
@@ -11,8 +13,8 @@ enum {
     LEAF_STACK_COPY = 512,
     LEAST_RING = 512 * 1024,
     LARGEST_RING = 16 << 20,
-    ALL_RINGS = 256 << 20,
-    UNKNOWN_RATE = 16000,
+    ALL_RINGS = 128 << 20,
+    UNKNOWN_RATE = 3000,
 };
 
 static bool can_sample(const struct event_spec *spec) {
@@ -88,15 +90,23 @@ static void set_stacks(const struct sampling *sampling, struct perf_event_attr *
                                                                           : DEFAULT_STACK_COPY;
 }
 
-/* A ring holds what a busy CPU writes in an eighth of a second, as a big program's symbols may take
- * that long to load. */
+/* Without privilege, each CPU has its allowance and a share of the memory that may be locked. */
+static uint64_t largest_ring(void) {
+    uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN), most = MIN(LARGEST_RING, ALL_RINGS / cpus);
+    struct rlimit limit;
+    if (has_capability(CAP_IPC_LOCK) || getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+        return most;
+    return MIN(most, LEAST_RING + MIN(limit.rlim_cur, ALL_RINGS) / cpus);
+}
+
+/* A ring holds what a busy CPU writes in a second, as symbols may take that long to load. */
 static size_t ring_size_for(const struct event_list *events) {
     uint64_t bytes_per_second = 0;
     vec_each (spec, &events->specs)
         bytes_per_second += (spec->attr.freq ? spec->attr.sample_freq : UNKNOWN_RATE) *
                             (spec->attr.sample_stack_user + 256 + (spec->attr.freq ? 0 : 1024));
-    size_t size = LEAST_RING, most = MIN(LARGEST_RING, ALL_RINGS / sysconf(_SC_NPROCESSORS_ONLN));
-    while (size < bytes_per_second / 8 && 2 * size <= most)
+    size_t size = LEAST_RING, most = largest_ring();
+    while (size < bytes_per_second && 2 * size <= most)
         size *= 2;
     return size;
 }

@@ -8,7 +8,7 @@
 GUEST_TEST(the_whole_system_is_sampled_with_whole_stacks) {
     struct job earlier = START(BURN, "ready", "0", "split", "600000");
     job_await(&earlier, "ready");
-    struct result r = TROWEL("record", "-ag", "-F", "199", BURN, "mangled", "400");
+    struct result r = TROWEL("record", "-ag", "-F", "99", "-m", "16M", BURN, "mangled", "800");
     char *folded = folded_of("perf.data");
     expect_int(weight_of(folded, "."), samples_written(&r));
     expect_match(folded, "^burn;_start;.*;main;split;three;spin;leaf [0-9]");
