@@ -233,16 +233,17 @@ static bool run_round(struct checker *k, const variant_vec *functions) {
     return k->changed;
 }
 
-/* A map whose values come only from itself, as by ++, holds integers. */
-static bool assume_integers(struct checker *k) {
+/* A map whose values come only from itself, as by ++, holds integers. Those that do arithmetic are
+ * settled first, since the others may only be waiting for them. */
+static bool assume_integers(struct checker *k, bool only_computed) {
     bool assumed = false;
     vec_each (map, &k->script->maps) {
-        if ((*map)->is_assigned && !(*map)->value) {
+        if (!(*map)->value && (only_computed ? (*map)->is_computed : (*map)->is_assigned)) {
             (*map)->value = type_of_literal(k->arena, 0, false);
             assumed = true;
         }
     }
-    return assumed;
+    return assumed || (only_computed && assume_integers(k, false));
 }
 
 struct checked_script *check_script(struct compiler *c, const struct tree *tree,
@@ -262,7 +263,7 @@ struct checked_script *check_script(struct compiler *c, const struct tree *tree,
     variant_vec functions = {0};
     vec_each (function, &tree->functions)
         vec_push_in(c->arena, &functions, function_as_variant(c, function));
-    for (int round = 0; run_round(&k, &functions) || assume_integers(&k); round++)
+    for (int round = 0; run_round(&k, &functions) || assume_integers(&k, true); round++)
         if (round == MAX_ROUNDS)
             compile_error(c, (struct span){0}, NULL,
                           "The script's types do not settle in %d rounds", MAX_ROUNDS);

@@ -201,6 +201,7 @@ static const struct type *check_update(struct checker *k, struct node *node,
     struct map *map =
         use_map(k, target, only_adds ? MAP_ACCUMULATE : MAP_READ | MAP_ASSIGN | MAP_ACCUMULATE);
     check_key(k, target, map, kid(target, 0));
+    map->is_computed = true;
     if (map->value && map->value->kind == TYPE_AGGREGATE)
         store_in_map(k, node, map, &type_int64);
     if (map->value && operand)
@@ -223,6 +224,7 @@ static void check_map_assign(struct checker *k, struct node *target, struct node
         use_map(k, target, type && type->kind == TYPE_AGGREGATE ? MAP_ACCUMULATE : MAP_ASSIGN);
     check_key(k, target, map, kid(target, 0));
     bool copies_aggregate = source && source->value && source->value->kind == TYPE_AGGREGATE;
+    map->is_computed |= value->kind == NODE_BINARY && value->op < OP_LT;
     map->has_own_value |= type && !copies_aggregate;
     if (copies_aggregate && !map->has_own_value && k->is_last_round)
         refuse(k, value, "cast it, as in `@b = (int64)@a;`",

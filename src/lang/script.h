@@ -24,6 +24,7 @@ struct map {
     const struct type *key, *value;
     const struct map_declaration *declaration;
     bool is_assigned;
+    bool is_computed;   /* it is assigned the result of arithmetic */
     bool has_own_value; /* one that is not a copy of another map's aggregate */
     bool has_other_keys_than_tid;
     struct map_layout *layout; /* for lowering */

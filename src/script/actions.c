@@ -116,7 +116,7 @@ static void print_folded(struct session *s, const struct table *table) {
 
 /* A map without keys that was never set, or was cleared, is still printed when that is asked. */
 static void add_zero_value(const struct map_layout *map, struct snapshot *elements) {
-    if (map->key || elements->count || map->bucket_count || map->value->kind == TYPE_AGGREGATE)
+    if (map->key || elements->count || map->bucket_count)
         return;
     strbuf_repeat(&elements->keys, 0, elements->key_size);
     strbuf_repeat(&elements->values, 0, elements->value_size);

@@ -126,7 +126,8 @@ bool attach_perf_point(struct attachments *a, int program, const struct point *p
         for (size_t i = 0; ok && i < (is_everywhere ? cpus.len : 1); i++)
             ok = link_event(&attr, program, point, cookie, -1, cpus.items[i], links);
     if (is_ready && !ok)
-        fail(err, errno, advice_for(point, errno), "Cannot attach %s", point->name);
+        fail(err, errno == EILSEQ ? EINVAL : errno, advice_for(point, errno), "Cannot attach %s",
+             point->name);
     vec_free(&cpus);
     return ok;
 }

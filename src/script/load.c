@@ -184,7 +184,9 @@ static void explain_refusal(struct kernel_object *k, const struct program *progr
              "the kernel allows it only in a few functions, such as vfs_open and filp_close",
              "path() cannot be used in %s", point->name);
     else if (strstr(complaint, "unknown func") || strstr(complaint, "cannot use helper"))
-        fail(err, 0, NULL, "This kernel does not allow this in %s (%s)", point->name, complaint);
+        fail(err, 0,
+             "lockdown, a missing CAP_SYS_ADMIN or the kernel's configuration rules the helper out",
+             "This kernel does not allow this in %s (%s)", point->name, complaint);
     else if (instruction == SIZE_MAX || cause == ENOMEM || cause == EMFILE)
         fail(err, complaint[0] ? 0 : cause, NULL, "The kernel will not load a program for %s%s%s",
              point->name, complaint[0] ? ": " : "", complaint);
