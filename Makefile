@@ -5,6 +5,7 @@ OUT := $(BUILD)$(if $(SANITIZE),/sanitized)
 GENERATED := $(BUILD)/generated
 
 CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
 WERROR ?= -Werror
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wwrite-strings -Wno-missing-field-initializers $(WERROR)
@@ -41,10 +42,14 @@ bench: all $(OUT)/run-bench $(WORKLOADS)
 GENERATED_HEADERS :=
 include $(wildcard src/*/rules.mk tests/*/rules.mk)
 
-$(OUT)/trowel: $(call objects_of,src/cli/main.c) $(LIBRARY)
+# The debug information goes beside the program, where debuggers and profilers look for it.
+$(OUT)/trowel: $(OUT)/trowel.debug
+	$(OBJCOPY) --strip-debug --add-gnu-debuglink=$< $< $@
+
+$(OUT)/trowel.debug: $(call objects_of,src/cli/main.c) $(LIBRARY)
 $(OUT)/run-tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY)
 $(OUT)/run-bench: $(call objects_of,$(BENCH_SOURCES)) $(LIBRARY)
-$(OUT)/trowel $(OUT)/run-tests $(OUT)/run-bench:
+$(OUT)/trowel.debug $(OUT)/run-tests $(OUT)/run-bench:
 	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(OUT)/obj/%.o: %.c | $(GENERATED_HEADERS)
