@@ -187,13 +187,16 @@ int main(int argc, char **argv) {
         return 2;
     }
     find_folders();
-    vec_each (test, &tests) {
-        if (!is_selected(test, words + list))
-            continue;
-        if (list)
-            puts(test->name);
-        else
-            ok &= run_test(test);
+    for (int is_last = 0; is_last <= 1; is_last++) {
+        vec_each (test, &tests) {
+            if (!is_selected(test, words + list) ||
+                (strstr(test->places, " last ") != NULL) != is_last)
+                continue;
+            if (list)
+                puts(test->name);
+            else
+                ok &= run_test(test);
+        }
     }
     if (!list)
         puts("done");

@@ -7,7 +7,8 @@
 
 #include <sys/types.h>
 
-/* `places` is a list, each between spaces, of "here" and the guest's kernels. */
+/* `places` is a list, each between spaces, of "here" and the guest's kernels. With "last" among
+ * them the test runs after all others, for what cannot be undone. */
 void test_register(const char *name, const char *file, const char *places,
                    void (*run)(const void *data), const void *data);
 
