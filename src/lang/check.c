@@ -225,12 +225,13 @@ static void check_function(struct checker *k, const struct function *function,
 }
 
 static bool run_round(struct checker *k, const variant_vec *functions) {
+    bool func_was_symbol = k->func_is_symbol;
     k->changed = false;
     vec_each (variant, &k->script->variants)
         check_variant(k, *variant);
     for (size_t i = 0; i < functions->len; i++)
         check_function(k, &k->tree->functions.items[i], functions->items[i]);
-    return k->changed;
+    return k->changed || k->func_is_symbol != func_was_symbol;
 }
 
 /* A map whose values come only from itself, as by ++, holds integers. Those that do arithmetic are

@@ -3,12 +3,24 @@
 
 #include "base/text.h"
 
+static bool has_func_made_symbol(const struct type *type, const struct type *joined) {
+    for (size_t i = 0; type_has_fields(type) && i < type->size; i++) {
+        int other =
+            type->kind == TYPE_TUPLE ? (int)i : type_find_field(joined, type->fields[i].name);
+        if (has_func_made_symbol(type->fields[i].type, joined->fields[other].type))
+            return true;
+    }
+    return type->is_func && joined->kind != TYPE_STRING;
+}
+
 bool widen(struct checker *k, const struct node *where, const struct type **slot,
            const struct type *type) {
     bool lossy = false;
     const struct type *joined = *slot ? type_join(k->arena, *slot, type, &lossy) : type;
     if (!joined)
         return false;
+    k->func_is_symbol |=
+        has_func_made_symbol(type, joined) || (*slot && has_func_made_symbol(*slot, joined));
     if (lossy)
         warn(k, where, "cast one of them to choose",
              "int64 and uint64 meet here, and are both kept as int64");

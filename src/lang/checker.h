@@ -16,6 +16,7 @@ struct checker {
     builtin_tables builtins;
     struct hashmap maps, builtin_macros, builtins_by_name;
     bool is_last_round, changed;
+    bool func_is_symbol; /* since it has met one in a variable, a map or a conditional */
 
     struct variant *variant;
     const struct function *function; /* if a `fn` is being checked */

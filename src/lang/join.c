@@ -15,8 +15,9 @@ bool type_same(const struct type *a, const struct type *b) {
         return true;
     if (a->kind != b->kind || a->size != b->size || a->is_signed != b->is_signed ||
         a->unsigned_size != b->unsigned_size || a->may_be_cut != b->may_be_cut ||
-        a->is_loose != b->is_loose || a->is_monotonic != b->is_monotonic || a->trust != b->trust ||
-        a->space != b->space || a->stack_mode != b->stack_mode || a->aggregate != b->aggregate ||
+        a->is_func != b->is_func || a->is_loose != b->is_loose ||
+        a->is_monotonic != b->is_monotonic || a->trust != b->trust || a->space != b->space ||
+        a->stack_mode != b->stack_mode || a->aggregate != b->aggregate ||
         memcmp(a->parameters, b->parameters, sizeof(a->parameters)) != 0 || !same_c_type(a, b))
         return false;
     for (size_t i = 0; type_has_fields(a) && i < a->size; i++) {
@@ -105,6 +106,10 @@ static const struct type *join_aggregates(struct arena *arena, const struct type
     return joined;
 }
 
+static bool is_symbol(const struct type *type) {
+    return type->kind == TYPE_KSYM || type->kind == TYPE_USYM;
+}
+
 const struct type *type_join(struct arena *arena, const struct type *a, const struct type *b,
                              bool *lossy) {
     if (type_same(a, b))
@@ -116,7 +121,7 @@ const struct type *type_join(struct arena *arena, const struct type *a, const st
     if (type_is_scalar(a) && type_is_scalar(b))
         return a->kind == TYPE_POINTER ? join_pointer(arena, a, b) : join_pointer(arena, b, a);
     if (a->kind != b->kind)
-        return NULL;
+        return a->is_func && is_symbol(b) ? b : b->is_func && is_symbol(a) ? a : NULL;
     if (type_has_fields(a))
         return join_fields(arena, a, b, lossy);
     if (a->kind == TYPE_AGGREGATE)
@@ -130,6 +135,7 @@ const struct type *type_join(struct arena *arena, const struct type *a, const st
     struct type *joined = type_copy(arena, a);
     joined->size = MAX(a->size, b->size);
     joined->trust = MAX(a->trust, b->trust);
+    joined->is_func &= b->is_func;
     joined->may_be_cut |= b->may_be_cut;
     return joined;
 }

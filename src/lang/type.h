@@ -72,6 +72,7 @@ struct type {
     /* An integer that is known not to be negative, such as a literal, can pass for an unsigned one
      * of this width. 0 for all others. */
     uint8_t unsigned_size;
+    bool is_func;      /* the string of `func`, which gives way where it meets a symbol */
     bool may_be_cut;   /* a string that max_strlen may have shortened */
     bool is_monotonic; /* a reading of that clock, which cannot be shown as a date */
     bool is_loose;     /* a pointer that old scripts also use as an integer */

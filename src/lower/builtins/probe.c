@@ -106,6 +106,30 @@ static struct value lower_point_text(struct lowerer *l, const struct node *call)
     return string_from_table(l, call->type, &texts, "", point_number(l));
 }
 
+static const struct type *check_func(struct checker *k, struct node *call) {
+    bool is_user = provider_in(k->variant->provider, IN_UPROBES);
+    if (k->func_is_symbol) {
+        k->uses |= USES_REGISTERS | (is_user ? USES_TASK | USES_USER_NAMES : 0);
+        return plain_type(k, is_user ? TYPE_USYM : TYPE_KSYM);
+    }
+    struct type *name = type_copy(k->arena, check_point_text(k, call));
+    name->is_func = true;
+    return name;
+}
+
+/* The helper knows only the entries of kernel functions, and before Linux 6.6 no user ones. */
+static struct value lower_func(struct lowerer *l, const struct node *call) {
+    if (call->type->kind == TYPE_STRING)
+        return lower_point_text(l, call);
+    bool uses_pc = l->program->variant->provider == PROVIDER_UPROBE;
+    vec_each (point, &l->program->points)
+        uses_pc |= point->provider == PROVIDER_KPROBE && (point->offset || point->address);
+    ir_ref address = uses_pc ? context_word(l, arch_calls.pc)
+                             : ir_call(l->fn, BPF_FUNC_get_func_ip, IR_ARGS(l->frame.context));
+    return value_of_words(l, call->type,
+                          IR_ARGS(address, call->type->kind == TYPE_USYM ? current_pid(l) : NULL));
+}
+
 static const struct type *check_probetype(struct checker *k, struct node *call) {
     enum provider provider = k->variant->provider;
     const char *name = provider <= PROVIDER_SELF ? "special" : provider_name(provider);
@@ -168,7 +192,7 @@ const struct builtin probe_builtins[] = {
     {"args", "", NULL, check_args, lower_args, BUILTIN_WORD, USES_CONTEXT, WITH_ARGS},
     {"retval", "", NULL, check_retval, lower_retval, BUILTIN_WORD, USES_CONTEXT,
      IN(KRETPROBE) | IN(URETPROBE) | IN(FEXIT)},
-    {"func", "", NULL, check_point_text, lower_point_text, BUILTIN_WORD, 0,
+    {"func", "", NULL, check_func, lower_func, BUILTIN_WORD, 0,
      IN_KPROBES | IN_UPROBES | IN_FUNCTION_HOOKS},
     {"probe", "", NULL, check_point_text, lower_point_text, BUILTIN_WORD, 0, ANY_PROBE},
     {"probetype", "", NULL, check_probetype, NULL, BUILTIN_WORD, 0, ANY_PROBE},
