@@ -33,6 +33,12 @@ static const char *lack_of(const char *tool, const struct misfit *misfit) {
     return NULL;
 }
 
+/* Some tools ignore missing probes, so it takes more than their BEGIN and END. */
+static bool has_attached(const char *path, const struct result *r) {
+    return r->status == 0 && (size_t)capture_number(r->out, "Attaching ([0-9]+)") >
+                                 count_matches(load_file(path), "^(BEGIN|END|begin|end)\\b");
+}
+
 static void expect_tools_attach(const char *folder, size_t count, const struct misfit *misfits) {
     glob_t found;
     struct strbuf surprises = {0};
@@ -41,7 +47,7 @@ static void expect_tools_attach(const char *folder, size_t count, const struct m
     for (size_t i = 0; i < count; i++) {
         const char *path = found.gl_pathv[i], *lacks = lack_of(path_base(path), misfits);
         struct result r = TROWEL("--dry-run", path);
-        if (lacks ? !r.status || !strstr(r.err, lacks) : r.status)
+        if (lacks ? !r.status || !strstr(r.err, lacks) : !has_attached(path, &r))
             strbuf_printf(&surprises, "%s: status %d\n%s", path, r.status, r.err);
     }
     expect_empty(strbuf_text(&surprises));
@@ -57,10 +63,10 @@ GUEST_TEST(the_tools_of_debians_bpftrace_attach) {
 
 /* xfsdist.bt gives a map its type in this way. */
 GUEST_TEST(func_can_share_a_map_with_kernel_symbols) {
-    struct result r = TROWEL("-q", "-c", "cat /dev/null", "-e",
-                             "BEGIN { @name[0] = ksym(0); delete(@name, 0); }"
-                             "kprobe:vfs_read /pid == cpid/ { @name[1] = func; }"
-                             "kretprobe:vfs_read /pid == cpid/ { @name[2] = func; }"
-                             "fentry:vfs_open /pid == cpid/ { @name[3] = func; }");
+    const char *script = "BEGIN { @name[0] = ksym(0); delete(@name, 0); }"
+                         "kprobe:vfs_read /pid == cpid/ { @name[1] = func; }"
+                         "kretprobe:vfs_read /pid == cpid/ { @name[2] = func; }"
+                         "fentry:vfs_open /pid == cpid/ { @name[3] = func; }";
+    struct result r = TROWEL("-q", "-c", "cat /dev/null", "-e", script);
     expect_text(r.out, "\n\n@name[1]: vfs_read\n@name[2]: vfs_read\n@name[3]: vfs_open\n");
 }
