@@ -259,8 +259,9 @@ GUEST_TEST(ftrace_start_lasts_until_reset) {
     expect_int(count_matches(report(), "^demo: .* sys_enter_getppid:"), 2);
     FTRACE("reset", "-B", "demo");
     expect_state(before);
+    const char *mark = "echo hello >" TRACEFS "trace_marker";
     RECORD("--top", "-e", "sys_enter_getppid", "-R", "snapshot if common_pid == 1", "sh", "-c",
-           "echo hello >" TRACEFS "trace_marker");
+           mark);
     expect_match(report(), " print: +tracing_mark_write: hello$");
 }
 
