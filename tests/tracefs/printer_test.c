@@ -64,6 +64,8 @@ TEST(printer_follows_print_fmt) {
          "10.0.0.1 a00:1::ff 0a:00:00:01:00:00 0a 00"},
         {"\"%u %u %u %u\", REC->bytes[3], (REC->mask >> 1) + 1, REC->bytes[4000], REC->mask / 0",
          "1 12 0 0"},
+        {"\"(%s) %s\", __print_dynamic_array(text, 4), __print_dynamic_array(text, sizeof(int))",
+         "({0x620961,0x0}) {0x620961,0x0}"},
         {"\"%d\", unknown_function(REC->mask)", "[FAILED TO PARSE] text=a\\tb number=-2 mask=22 "
                                                 "pointer=0x1010 bytes=ARRAY[0a, 00, 00, 01, "
                                                 "00, 00, 00, 00, 00, 00, 00, 00, 00, 00, 00, ff]"},

@@ -188,13 +188,28 @@ static void drop_harmless_calls(char *text) {
             memset(at, ' ', strlen(calls[i]) - 1);
 }
 
-/* libtraceevent also refuses a bare tab in a string. */
-static char *with_tabs_spelled_out(const char *text, size_t size) {
+/* Spells __print_dynamic_array(FIELD, SIZE) as __print_array(), whose count is only a limit here.
+ * Returns how much of the text that replaces: 0 if it starts with something else. */
+static size_t respell_dynamic_array(const char *at, size_t size, struct strbuf *out) {
+    static const char call[] = "__print_dynamic_array(";
+    size_t len = strlen(call);
+    const char *comma = size > len && !memcmp(at, call, len) ? memchr(at, ',', size) : NULL;
+    if (!comma)
+        return 0;
+    strbuf_printf(out, "__print_array(__get_dynamic_array(%.*s), %d", (int)(comma - at - len),
+                  at + len, UINT16_MAX);
+    return comma - at;
+}
+
+/* libtraceevent also refuses a bare tab in a string, and macros that are newer than itself. */
+static char *respelled(const char *text, size_t size) {
     struct strbuf copy = {0};
     const char *start = memmem(text, size, "\nprint fmt:", strlen("\nprint fmt:"));
     bool quoted = false;
     for (const char *at = text; at < text + size; at++) {
         quoted ^= start && at > start && *at == '"' && at[-1] != '\\';
+        if (!quoted && *at == '_')
+            at += respell_dynamic_array(at, text + size - at, &copy);
         if (quoted && *at == '\t')
             strbuf_puts(&copy, "\\t");
         else
@@ -242,7 +257,7 @@ static bool survives_a_trial(struct tep_handle *tep, const char *category, const
 
 bool print_fmt_parse(struct arena *arena, const struct event_format *format, unsigned long_size,
                      const char *text, size_t size, struct print_fmt *out) {
-    char *copy = with_tabs_spelled_out(text, size);
+    char *copy = respelled(text, size);
     drop_harmless_calls(copy);
     struct converter c = {arena, format, long_size};
     struct tep_handle *tep = format_parser_new(long_size);
