@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "sys/file.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -36,8 +37,10 @@ static _Noreturn void wait_then_exec(int gate, const char *path, const char *con
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
-    char go;
-    if (read(gate, &go, 1) == 1) {
+    /* The end of this wait is traced, so it is a call that few people look at. The parent shuts
+     * its side down to say go; if it dies, the socket hangs up altogether. */
+    struct pollfd go = {gate, POLLRDHUP};
+    if (ppoll(&go, 1, NULL, NULL) == 1 && !(go.revents & POLLHUP)) {
         execvp(path, (char *const *)argv);
         int cause = errno;
         write_all(gate, &cause, sizeof(cause));
@@ -70,7 +73,7 @@ bool child_prepare(struct child *child, const char *const *argv, struct error *e
 
 bool child_release(struct child *child, struct error *err) {
     int cause = 0;
-    if (send(child->gate, "", 1, MSG_NOSIGNAL) != 1 || read(child->gate, &cause, sizeof(cause)) < 0)
+    if (shutdown(child->gate, SHUT_WR) != 0 || read(child->gate, &cause, sizeof(cause)) < 0)
         cause = errno;
     close(child->gate);
     child->gate = -1;
