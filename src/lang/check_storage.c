@@ -144,6 +144,14 @@ struct map *use_map(struct checker *k, struct node *node, enum map_access access
     return map;
 }
 
+static bool names_task_or_probe(const struct node *key) {
+    static const char names[][6] = {"comm", "pid", "tid", "uid", "cpu", "probe", "func"};
+    bool does = false;
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        does |= node_is_builtin(key, names[i]);
+    return does;
+}
+
 void check_key(struct checker *k, const struct node *use, struct map *map, struct node *key) {
     if (map->keys == (key ? KEYLESS : KEYED))
         refuse(k, use, "a map is always used with a key, or never",
@@ -161,6 +169,7 @@ void check_key(struct checker *k, const struct node *use, struct map *map, struc
             k, key, NULL,
             "Argument mismatch for %s: trying to access it with a key of '%s' when it expects '%s'",
             map->name, name_of(k, type), name_of(k, map->key));
+    map->has_open_keys |= !names_task_or_probe(key);
     map->has_other_keys_than_tid |= !node_is_builtin(key, "tid") || node_unwrap(key)->kids.len;
 }
 

@@ -27,6 +27,7 @@ struct map {
     bool is_computed;   /* it is assigned the result of arithmetic */
     bool has_own_value; /* one that is not a copy of another map's aggregate */
     bool has_other_keys_than_tid;
+    bool has_open_keys;        /* others than those that name a task, a CPU or a probe */
     struct map_layout *layout; /* for lowering */
 };
 

@@ -272,8 +272,8 @@ ir_ref point_number(struct lowerer *l);
 /* The pid in the upper half and the tid in the lower, in our namespace or in the first. */
 ir_ref current_ids(struct lowerer *l, bool in_first_namespace);
 ir_ref current_pid(struct lowerer *l);
-/* The offset of a member of a kernel struct, or -1 if there is no BTF to tell. */
-int64_t kernel_offset(struct lowerer *l, const char *type, const char *member);
+/* The offset of a member of struct task_struct, or of `inner` in that; -1 if BTF does not tell. */
+int64_t task_offset(struct lowerer *l, const char *member, const char *inner);
 /* The seq_file that an iterator writes to. */
 ir_ref iterator_file(struct lowerer *l);
 /* What a dispatcher has in place of the field at that offset of the tracepoint. */

@@ -94,6 +94,15 @@ static int count_inboxes(const struct assembly *a, const struct map_layout *map,
     return !map->is_cell || !a->object->settings.fast_paths ? 0 : while_tracing ? 2 : 1;
 }
 
+/* A hash map's buckets are allocated at once, which shows in the time to start. So by default
+ * there are half as many where a key only names a task, a CPU or a probe. */
+static uint32_t capacity_of(const struct settings *settings, const struct map *map) {
+    if (map->declaration)
+        return map->declaration->size;
+    bool is_chosen = settings->compat || settings_was_given(settings, "max_map_keys");
+    return settings->max_map_keys / (is_chosen || map->has_open_keys ? 1 : 2);
+}
+
 static struct map_layout *shape_map(struct assembly *a, const struct map *map) {
     const struct type *value = map->value;
     bool is_aggregate = value->kind == TYPE_AGGREGATE,
@@ -108,7 +117,7 @@ static struct map_layout *shape_map(struct assembly *a, const struct map *map) {
         .key_size = map->key ? type_stored_size(map->key) : 0,
         .value_size = element_size(value),
         .bucket_count = bucket_count(value),
-        .capacity = map->declaration ? map->declaration->size : a->object->settings.max_map_keys,
+        .capacity = capacity_of(&a->object->settings, map),
         .merges_by_maximum = is_aggregate && (value->aggregate == AGGREGATE_MIN ||
                                               value->aggregate == AGGREGATE_MAX),
     };

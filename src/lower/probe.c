@@ -29,10 +29,13 @@ ir_ref current_pid(struct lowerer *l) {
     return ir_binary_imm(l->fn, IR_SHR, current_ids(l, false), 32);
 }
 
-int64_t kernel_offset(struct lowerer *l, const char *type, const char *member) {
-    const struct ctype *whole = kernel_btf_type(l->compiler->host->btf, BTF_STRUCTS, type);
-    struct ctype_member found;
-    return whole && ctype_find_member(whole, member, &found) ? (int64_t)found.bit_offset / 8 : -1;
+int64_t task_offset(struct lowerer *l, const char *member, const char *inner) {
+    const struct ctype *task = kernel_btf_type(l->compiler->host->btf, BTF_STRUCTS, "task_struct");
+    struct ctype_member outer, found = {0};
+    if (!task || !ctype_find_member(task, member, &outer) ||
+        (inner && !ctype_find_member(outer.type, inner, &found)))
+        return -1;
+    return (int64_t)(outer.bit_offset + found.bit_offset) / 8;
 }
 
 static bool is_dispatcher(const struct program *program) {
@@ -77,14 +80,12 @@ ir_ref point_number(struct lowerer *l) {
 
 /* A 32-bit caller's numbers mean other calls, and the tracepoints that we stand for ignore it. */
 static void filter_syscalls(struct lowerer *l, struct ir_block *skip) {
-    int64_t info = kernel_offset(l, "task_struct", "thread_info"),
-            flags = kernel_offset(l, "thread_info", arch_calls.compat.field);
-    if (info < 0 || flags < 0)
+    int64_t flags = task_offset(l, "thread_info", arch_calls.compat.field);
+    if (flags < 0)
         compile_error(l->compiler, current_span(l), "set BPFTRACE_FAST_PATHS=0",
                       "The kernel's BTF does not describe struct thread_info");
     ir_jump_if(l->fn, IR_EQ, look_up_syscall(l), 0, skip);
-    struct ir_place word = {ir_call_stable(l->fn, BPF_FUNC_get_current_task_btf),
-                            (int32_t)(info + flags)};
+    struct ir_place word = {ir_call_stable(l->fn, BPF_FUNC_get_current_task_btf), (int32_t)flags};
     ir_jump_if(l->fn, IR_NE,
                ir_binary_imm(l->fn, IR_AND, ir_load(l->fn, word, 4), 1 << arch_calls.compat.bit), 0,
                skip);

@@ -36,7 +36,7 @@ static struct value lower_owner(struct lowerer *l, const struct node *call) {
 static struct value lower_comm(struct lowerer *l, const struct node *call) {
     bool is_hot = l->program->kind != PROGRAM_DRIVEN && l->settings->fast_paths &&
                   !l->compiler->host->btf_is_foreign;
-    int64_t offset = is_hot ? kernel_offset(l, "task_struct", "comm") : -1;
+    int64_t offset = is_hot ? task_offset(l, "comm", NULL) : -1;
     struct ir_place name = temporary(l, COMM_SIZE);
     if (offset >= 0) {
         copy_memory(l, name,
