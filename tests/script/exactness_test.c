@@ -115,7 +115,7 @@ TEST_EVERYWHERE(printed_and_lost_add_up_behind_a_slow_reader) {
     struct result r =
         shell("BPFTRACE_PERF_RB_PAGES=8 trowel -q -c 'sh -c exec${IFS}workloads/getppid${IFS}%ld' "
               "-e '" GETPPID "{ printf(\"a line that fills the pipe %%d\\n\", pid); } "
-                             "t:sched:sched_process_exit /pid == cpid/ { @ = 1; }' | "
+              "t:sched:sched_process_exit /pid == cpid/ { @ = 1; }' | "
               "{ read -r first; while pgrep -x -r R,S,D -s 0 getppid >/dev/null; do sleep 0.05; "
               "done; echo \"$first\"; cat; }",
               events);

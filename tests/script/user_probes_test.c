@@ -10,7 +10,7 @@ TEST_EVERYWHERE(uprobes_see_arguments_and_results) {
         "u:" TRACED ":add { @a = sum(arg0); @b = sum(arg1); } ur:" TRACED
         ":add { @r = sum(retval); }"
         "u:" TRACED ":eight { print((arg5, sarg0, sarg1, reg(\"di\"), usym(reg(\"ip\")), usermode, "
-                    "ctx->si, *uaddr(\"shared_counter\"))); }";
+        "ctx->si, *uaddr(\"shared_counter\"))); }";
     expect_text(traced(script, TRACED " calls 100"),
                 "(6, 7, 8, 1, eight, 1, 2, 41)\n@a: 4950\n@b: 100\n@r: 5050\n");
 }
@@ -18,8 +18,7 @@ TEST_EVERYWHERE(uprobes_see_arguments_and_results) {
 TEST_EVERYWHERE(uprobe_args_come_from_dwarf) {
     const char *script =
         "uprobe:" TRACED ":place { print((args.order->id, args->order.item, str(args.order.note), "
-                         "args.amount, ((struct order *)arg0)->id)); } uprobe:" TRACED
-        ":eight { print(args); }";
+        "args.amount, ((struct order *)arg0)->id)); } uprobe:" TRACED ":eight { print(args); }";
     expect_text(traced(script, TRACED " calls 0"),
                 "{ .a = 1, .b = 2, .c = 3, .d = 4, .e = 5, .f = 6, .g = 7, .h = 8 }\n(7, spade, by "
                 "Friday, -3, 7)\n");
