@@ -3,16 +3,16 @@
 #include "base/alloc.h"
 #include "format/tracedat/page.h"
 #include "sys/file.h"
+#include "sys/priority.h"
 #include "tracefs/tracefs.h"
 
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { BATCH = 256 * 1024, POLL_MS = 100, READER_NICENESS = -15, THREAD_STACK = 256 * 1024 };
+enum { BATCH = 256 * 1024, POLL_MS = 100, THREAD_STACK = 256 * 1024 };
 
 int open_nameless_file(const char *folder) {
     int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
@@ -74,8 +74,7 @@ static bool move_full_pages(struct spool *spool) {
 static void *follow(void *context) {
     struct spool *spool = context;
     spool->thread_id = gettid();
-    /* Where allowed, a reader gets ahead of the load that it records. */
-    setpriority(PRIO_PROCESS, spool->thread_id, READER_NICENESS);
+    favour_reader();
     sem_post(&spool->started);
     struct pollfd watched[] = {{spool->shared->stop, POLLIN}, {spool->source, POLLIN}};
     while (!watched[0].revents) {

@@ -67,7 +67,7 @@ struct settings settings_default(void) {
         .max_probes = 1024,
         .max_bpf_progs = 1024,
         .max_cat_bytes = 10240,
-        .perf_rb_pages = 1024,
+        .perf_rb_pages = 2048,
         .log_size = 1000000,
         .missing_probes = MISSING_BY_BLOCK,
         .cpp_demangle = true,

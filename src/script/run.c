@@ -3,6 +3,7 @@
 
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/priority.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -147,6 +148,8 @@ static void flush_lines(struct session *s) {
 
 static void trace(struct session *s) {
     struct control *control = control_of(s);
+    if (s->events.consumer)
+        favour_reader();
     for (int idle_looks = BUSY_LOOKS, nap_ms = FIRST_NAP_MS; !control->exit_requested;) {
         uint64_t taken = drain_events(s);
         if (taken < LARGE_BATCH)

@@ -111,9 +111,10 @@ TEST_EVERYWHERE(pids_are_those_of_our_namespace) {
 }
 
 TEST_EVERYWHERE(stacks_have_modes_and_outlive_the_process) {
-    const char *script = "config = { unstable_dw_ustack = enable } u:" TRACED
-                         ":add { printf(\"%s%s%s%s%d\\n\", dw_ustack(3), ustack(perf, 1), "
-                         "ustack(raw, 1), ustack(build_id, 1), len(ustack(1))); }";
+    const char *script =
+        "config = { unstable_dw_ustack = enable } u:" TRACED
+        ":add /pid == cpid/ { printf(\"%s%s%s%s%d\\n\", dw_ustack(3), ustack(perf, 1), "
+        "ustack(raw, 1), ustack(build_id, 1), len(ustack(1))); }";
     expect_match(traced(script, TRACED " calls 1"),
                  "^        add\\+0\n        outer\\+[0-9]+\n        [a-z]+\\+[0-9]+\n\t[0-9a-f]+ "
                  "add\\+0 \\(/.*/traced\\)\n[0-9a-f]+\n([0-9a-f]{40} )?0x[0-9a-f]+\n1$");
