@@ -2,6 +2,7 @@
 
 #include "sys/closer.h"
 #include "sys/file.h"
+#include "sys/privilege.h"
 
 #include <bpf/bpf.h>
 #include <sys/syscall.h>
@@ -202,10 +203,20 @@ static bool is_attached_in_reverse(const struct program *program) {
                        IN(KPROBE) | IN_USER_CODE | IN_FUNCTION_HOOKS | IN(SOFTWARE));
 }
 
+/* Lockdown lets a raw tracepoint by, but nothing that a script could do there. */
+static bool is_forbidden(const struct object *object) {
+    bool traces_kernel = false;
+    vec_each (program, &object->programs)
+        traces_kernel |= provider_in(program->variant->provider, IN_KERNEL_CODE);
+    return traces_kernel && kernel_is_locked_down();
+}
+
 bool attach_all(struct attachments *a, struct error *err) {
     const struct object *object = a->kernel->object;
     size_t count = object->programs.len;
     a->programs = memset(xcalloc(count, sizeof(int)), -1, count * sizeof(int));
+    if (is_forbidden(object))
+        return !blame_privilege(err);
     for (size_t step = 0; step < 2 * count; step++) {
         size_t i = step < count ? step : 2 * count - 1 - step;
         const struct program *program = &object->programs.items[i];

@@ -152,7 +152,7 @@ TEST_IN("6.1 6.12 last", lockdown_is_explained) {
                                           "BEGIN { print(curtask->pid); }"};
     save_file("/sys/kernel/security/lockdown", "confidentiality");
     for (size_t i = 0; i < ARRAY_LEN(scripts); i++) {
-        struct result r = TROWEL("-e", scripts[i]);
+        struct result r = TROWEL("-e", scripts[i], "-c", "true");
         expect_contains(r.err, "boot without lockdown=confidentiality");
         expect(r.status != 0);
     }
