@@ -102,6 +102,23 @@ static bool list_types(struct machine *m, enum ctype_kind kind, const char *patt
                                     "the kernel has no %s %s", ctype_keyword(kind), pattern);
 }
 
+/* Commas separate patterns, but for those in quotes, such as a C++ name has. */
+static bool parse_patterns(struct machine *m, const char *list, point_vec *patterns,
+                           struct error *err) {
+    for (const char *next = list + strspn(list, ", "); *next; next += strspn(next, ", ")) {
+        const char *start = next;
+        for (bool is_quoted = false; *next && (is_quoted || *next != ','); next++)
+            is_quoted ^= *next == '"';
+        int length = (int)(next - start);
+        const char *pattern =
+            arena_printf(m->arena, "%s%.*s", memchr(start, ':', length) ? "" : "*:", length, start);
+        if (!point_parse(m->arena, pattern, true, m->options.pid || m->options.child_path, patterns,
+                         err))
+            return false;
+    }
+    return patterns->len || parse_patterns(m, "*", patterns, err);
+}
+
 bool list_matching(struct machine *m, const char *pattern, bool verbose, struct output *out,
                    struct error *err) {
     static const enum ctype_kind tags[] = {CTYPE_STRUCT, CTYPE_UNION, CTYPE_ENUM};
@@ -112,9 +129,7 @@ bool list_matching(struct machine *m, const char *pattern, bool verbose, struct 
                               out, err);
     }
     point_vec patterns = {0}, points = {0};
-    if (!point_parse(m->arena,
-                     strchr(pattern, ':') ? pattern : arena_printf(m->arena, "*:%s", pattern), true,
-                     m->options.pid || m->options.child_path, &patterns, err))
+    if (!parse_patterns(m, pattern, &patterns, err))
         return false;
     /* Among several providers, one that this kernel lacks is no failure. */
     size_t failures = 0;

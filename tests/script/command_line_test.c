@@ -114,6 +114,8 @@ TEST(listings_dumps_and_refused_options) {
                 "interval:s:1\ntracepoint:sched:sched_wakeup_new\n");
     expect_text(TROWEL("-l", "software:*-clock").out,
                 "software:cpu-clock:\nsoftware:task-clock:\n");
+    expect_text(TROWEL("-l", "t:sched:sched_wakeup_n*, software:cpu-cl*").out,
+                "software:cpu-clock:\ntracepoint:sched:sched_wakeup_new\n");
     expect_line(TROWEL("-l", "*sched_wakeup_new").out, "rawtracepoint:vmlinux:sched_wakeup_new");
     expect_contains(TROWEL("-lv", "struct path").out, "struct dentry *dentry;");
     struct result r = TROWEL("-d", "-e", "BEGIN { print(\"ran\"); }");
