@@ -47,6 +47,9 @@ bool cdecl_include(struct cdecl *scope, const char *name, struct cdecl_error *er
 
 /* The definition of a CTYPE_STRUCT, CTYPE_UNION or CTYPE_ENUM, or NULL. */
 const struct ctype *cdecl_find_tag(struct cdecl *scope, enum ctype_kind kind, const char *name);
+/* Only one of the script's own. Never opens BTF. */
+const struct ctype *cdecl_find_declared_tag(struct cdecl *scope, enum ctype_kind kind,
+                                            const char *name);
 /* A typedef name or one of C's own, such as "u32", "char" or "unsigned long"; or NULL. */
 const struct ctype *cdecl_find_type(struct cdecl *scope, const char *name);
 /* The same without BTF, for a parser that must guess cheaply whether a word is a type. */

@@ -170,13 +170,14 @@ void cdecl_add_directory(struct cdecl *scope, const char *directory) {
     vec_push_in(&scope->arena, &scope->directories, arena_strdup(&scope->arena, directory));
 }
 
-static const struct ctype *own_tag(struct cdecl *scope, enum ctype_kind kind, const char *name) {
+const struct ctype *cdecl_find_declared_tag(struct cdecl *scope, enum ctype_kind kind,
+                                            const char *name) {
     const struct ctype *type = hashmap_get_str(&scope->tags, name);
     return type && type->kind == kind ? type : NULL;
 }
 
 const struct ctype *cdecl_find_tag(struct cdecl *scope, enum ctype_kind kind, const char *name) {
-    const struct ctype *type = own_tag(scope, kind, name);
+    const struct ctype *type = cdecl_find_declared_tag(scope, kind, name);
     return type ? type : kernel_btf_type(scope->btf, btf_names_of(kind), name);
 }
 
@@ -185,8 +186,8 @@ static void load_tag(const struct ctype *type, struct ctype_body *body) {
 }
 
 const struct ctype *c_tag_reference(struct cdecl *scope, enum ctype_kind kind, const char *name) {
-    if (own_tag(scope, kind, name))
-        return own_tag(scope, kind, name);
+    if (cdecl_find_declared_tag(scope, kind, name))
+        return cdecl_find_declared_tag(scope, kind, name);
     struct ctype *type = ctype_new(&scope->arena, kind, name);
     type->body->load = load_tag;
     type->body->source = scope;

@@ -74,7 +74,20 @@ static const struct type *check_parameter(struct checker *k, struct node *node) 
     return make_literal(k, node, is_negative ? -value : value, is_negative && value);
 }
 
+/* Types share their parts, so a few lines could make one that takes for ever to walk. */
+static void count_parts(struct checker *k, const struct node *node, const struct type *type,
+                        size_t *count) {
+    for (; type; type = type->element) {
+        if (++*count > MAX_PARTS)
+            refuse(k, node, "keep the values in a map", "This value has more than %d parts",
+                   MAX_PARTS);
+        for (size_t i = 0; type_has_fields(type) && i < type->size; i++)
+            count_parts(k, node, type->fields[i].type, count);
+    }
+}
+
 static const struct type *check_compound(struct checker *k, struct node *node) {
+    size_t parts = 0;
     struct field *fields = arena_array(k->arena, struct field, node->kids.len);
     bool is_known = true;
     for (size_t i = 0; i < node->kids.len; i++) {
@@ -82,6 +95,7 @@ static const struct type *check_compound(struct checker *k, struct node *node) {
         fields[i] = (struct field){node->kind == NODE_RECORD ? element->name : NULL,
                                    check_value(k, element)};
         is_known &= fields[i].type != NULL;
+        count_parts(k, node, fields[i].type ? fields[i].type : &type_void, &parts);
         for (size_t earlier = 0; fields[i].name && earlier < i; earlier++)
             if (streq(fields[earlier].name, fields[i].name))
                 refuse(k, element, NULL, "A record has two fields called %s", fields[i].name);

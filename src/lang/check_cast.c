@@ -9,18 +9,32 @@ static bool offer_name(void *near, const char *name) {
     return true;
 }
 
+static const struct ctype *traced_file_type(struct checker *k, const char *name,
+                                            enum ctype_kind tag) {
+    struct host *host = k->compiler->host;
+    return k->variant->points.len ? host->user_type(host, &k->variant->points.items[0], tag, name)
+                                  : NULL;
+}
+
+/* The script's own comes first. Programs have a `struct request` or a `struct file` as the kernel
+ * does, so in a probe on a file the file's comes next. */
+static const struct ctype *find_tagged(struct checker *k, const char *name, enum ctype_kind tag) {
+    const struct ctype *ctype = cdecl_find_declared_tag(k->compiler->cdecl, tag, name);
+    if (!ctype)
+        ctype = traced_file_type(k, name, tag);
+    return ctype ? ctype : cdecl_find_tag(k->compiler->cdecl, tag, name);
+}
+
 /* A plain name may also be a struct's tag, as in old scripts. */
 static const struct type *find_type(struct checker *k, const char *name, enum ctype_kind tag) {
-    struct cdecl *scope = k->compiler->cdecl;
     const struct type *own = tag ? NULL : type_named(k->arena, name, k->settings);
     if (own)
         return own;
-    const struct ctype *ctype = tag ? NULL : cdecl_find_type(scope, name);
+    const struct ctype *ctype = tag ? NULL : cdecl_find_type(k->compiler->cdecl, name);
     if (!ctype)
-        ctype = cdecl_find_tag(scope, tag ? tag : CTYPE_STRUCT, name);
-    if (!ctype && k->variant->points.len)
-        ctype = k->compiler->host->user_type(k->compiler->host, &k->variant->points.items[0], tag,
-                                             name);
+        ctype = find_tagged(k, name, tag ? tag : CTYPE_STRUCT);
+    if (!ctype && !tag)
+        ctype = traced_file_type(k, name, tag);
     return ctype ? type_from_c(k->arena, ctype) : NULL;
 }
 

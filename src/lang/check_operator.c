@@ -62,7 +62,11 @@ static const struct type *fold_arithmetic(struct checker *k, struct node *node,
     uint64_t value = divides
                          ? divide(node->op, left->number, right->number, type->is_signed)
                          : ir_evaluate(operator_instruction(node->op), left->number, right->number);
-    if (!type->is_signed || !left->is_literal || !right->is_literal)
+    bool are_literals = left->is_literal && right->is_literal;
+    if (are_literals && node->op == OP_SUB && !left->type->is_signed &&
+        !may_be_negative(right->type) && left->number >= right->number)
+        return make_literal(k, node, value, false); /* such as a kernel address less an offset */
+    if (!type->is_signed || !are_literals)
         return make_constant(node, type, value);
     return make_literal(k, node, value, (int64_t)value < 0 && !type->unsigned_size);
 }
@@ -74,7 +78,7 @@ static bool can_compare(const struct type *type) {
             return false;
     if (type->kind == TYPE_ARRAY)
         return type_is_integral(type->element) && type->size;
-    return type_has_fields(type) || type->kind == TYPE_STRING || type->kind == TYPE_BUFFER;
+    return type->kind != TYPE_STRUCT;
 }
 
 /* Whether two values of types that join are equal; -1 unless both are constant throughout. */

@@ -16,6 +16,7 @@ enum {
     MAX_NODES = 1 << 20, /* in the tree, with macros and wildcards expanded */
     MAX_IMPORTS = 1024,
     MAX_MACRO_DEPTH = 128,
+    MAX_PARTS = 4096,           /* of one tuple or record, with those nested in it */
     MAX_VALUE_SIZE = 256 << 10, /* of one key or value, in bytes */
 };
 

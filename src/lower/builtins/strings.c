@@ -101,11 +101,21 @@ static const struct type *check_buf(struct checker *k, struct node *call) {
     return type_copy(k->arena, &(struct type){TYPE_BUFFER, MIN(size, k->settings->max_strlen)});
 }
 
+/* A constant string with what follows a NUL in it, and with zeros up to `size`. */
+static struct value all_bytes_of(struct lowerer *l, const struct node *text, uint32_t size) {
+    char *bytes = arena_array(l->fn->arena, char, size + 1);
+    memcpy(bytes, text->text, MIN(text->number, size));
+    return local_value(text->type, constant_place(l, bytes, size + 1));
+}
+
 static struct value lower_buf(struct lowerer *l, const struct node *call) {
     struct value operands[2];
     lower_operands(l, call, operands);
-    struct value source = addressed_by(l, operands[0]);
     uint32_t size = call->type->size;
+    struct value source =
+        addressed_by(l, operands[0].kind == VALUE_TEXT && kid(call, 0)->is_constant
+                            ? all_bytes_of(l, kid(call, 0), size)
+                            : operands[0]);
     struct ir_place buffer = temporary(l, type_stored_size(call->type));
     ir_ref length =
         at_most(l, call->kids.len > 1 ? scalar_of(l, operands[1]) : ir_const(l->fn, size), size);
@@ -282,7 +292,8 @@ static struct value lower_space(struct lowerer *l, const struct node *call) {
 static const char strstr_macro[] =
     "strstr(text, part) {"
     "  assert_str(text); assert_str(part);"
-    "  let $text = str(text); let $part = str(part);"
+    "  let $text = if comptime is_str(text) { text } else { str(text) };"
+    "  let $part = if comptime is_str(part) { part } else { str(part) };"
     "  let $text_length = strlen($text); let $part_length = strlen($part);"
     "  let $start: int64 = 0; let $matched: int64 = 0;"
     "  for $round : 0..8388608 {"
