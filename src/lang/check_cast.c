@@ -170,7 +170,7 @@ static const struct type *cast_other(struct checker *k, const struct type *to,
     if (to->kind == TYPE_STRING && from->kind == TYPE_ARRAY && type_c_size(from->element) == 1 &&
         from->size)
         return type_string(k->arena, MAX(to->size, from->size), TRUST_NAME);
-    bool lossy;
+    bool lossy = false;
     const struct type *joined =
         to->kind == TYPE_STRUCT ? NULL : type_join(k->arena, to, from, &lossy);
     return joined && (joined->size == to->size || !k->is_last_round) ? joined : NULL;

@@ -89,7 +89,7 @@ static const struct type *check_range(struct checker *k, struct node *start, str
     const struct type *first = check_value(k, start), *last = check_value(k, end);
     require(k, start, 'i', "The start of a range");
     require(k, end, 'i', "The end of a range");
-    bool lossy;
+    bool lossy = false;
     return first && last ? type_join(k->arena, first, last, &lossy) : NULL;
 }
 
@@ -134,7 +134,7 @@ void check_loop(struct checker *k, struct node *node) {
 
 static void check_function_result(struct checker *k, struct node *node, const struct type *given) {
     const struct type *wanted = check_type(k, k->function->result);
-    bool lossy;
+    bool lossy = false;
     if (wanted && given && !type_join(k->arena, wanted, given, &lossy))
         refuse(k, node, NULL, "Function %s is of type %s, and cannot return %s", k->function->name,
                name_of(k, wanted), name_of(k, given));

@@ -102,7 +102,7 @@ static int constants_equal(const struct node *a, const struct node *b) {
 /* Leaves the type in which the two are compared in the node's `detail`. */
 static const struct type *check_comparison(struct checker *k, struct node *node) {
     const struct node *left = kid(node, 0), *right = kid(node, 1);
-    bool lossy, are_scalars = type_is_scalar(left->type) && type_is_scalar(right->type);
+    bool lossy = false, are_scalars = type_is_scalar(left->type) && type_is_scalar(right->type);
     const struct type *joined = type_join(k->arena, left->type, right->type, &lossy);
     if (are_scalars && (!joined || joined->kind == TYPE_POINTER))
         joined = &type_uint64;

@@ -111,9 +111,9 @@ static void start_range(struct lowerer *l, struct loop_state *state) {
     lower_into(l, kid(node, 1), &type_int64, scratch_at(l, state->next));
     ir_ref end = lower_scalar(l, kid(node, 2)),
            start = ir_load(l->fn, scratch_at(l, state->next), 8);
-    bool lossy,
-        is_signed =
-            type_join(l->fn->arena, kid(node, 1)->type, kid(node, 2)->type, &lossy)->is_signed;
+    bool lossy = false,
+         is_signed =
+             type_join(l->fn->arena, kid(node, 1)->type, kid(node, 2)->type, &lossy)->is_signed;
     ir_ref count = ir_select(l->fn, is_signed ? IR_SLT : IR_LT, start, end,
                              ir_binary(l->fn, IR_SUB, end, start), ir_const(l->fn, 0));
     ir_store(l->fn, scratch_at(l, state->count), 8, count);
