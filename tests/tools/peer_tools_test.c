@@ -10,6 +10,8 @@ struct misfit {
 };
 
 static const struct misfit current_misfits[] = {
+    /* It ignores that blk_account_io_start and its kin are inlined, and traces nothing. */
+    {"biolatency-kp.bt", " 6.1 6.12 ", "Attaching 2 probes"},
     {"biosnoop.bt", " 6.1 ", "block:block_io_start"},
     {"biostacks.bt", " 6.1 ", "block:block_io_start"},
     {"runqlen.bt", " 6.1 6.12 ", "a field named 'nr_queued'"},
@@ -47,7 +49,8 @@ static void expect_tools_attach(const char *folder, size_t count, const struct m
     for (size_t i = 0; i < count; i++) {
         const char *path = found.gl_pathv[i], *lacks = lack_of(path_base(path), misfits);
         struct result r = TROWEL("--dry-run", path);
-        if (lacks ? !r.status || !strstr(r.err, lacks) : !has_attached(path, &r))
+        bool says_why = lacks && strstr(r.status ? r.err : r.out, lacks);
+        if (has_attached(path, &r) ? lacks != NULL : !says_why)
             strbuf_printf(&surprises, "%s: status %d\n%s", path, r.status, r.err);
     }
     expect_empty(strbuf_text(&surprises));
