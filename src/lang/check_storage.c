@@ -107,8 +107,9 @@ void check_let(struct checker *k, struct node *node) {
     if (type && (type->kind == TYPE_VOID || (type->kind == TYPE_ARRAY && !type->size)))
         refuse(k, stated, NULL, "A variable cannot be of type %s", name_of(k, type));
     if (type) {
-        variable->is_fixed = !(stated->kind == NODE_TYPE_NAME &&
-                               (type->kind == TYPE_STRING || type->kind == TYPE_BUFFER));
+        bool is_unsized = stated->kind == NODE_TYPE_NAME &&
+                          (type->kind == TYPE_STRING || type->kind == TYPE_BUFFER);
+        variable->is_fixed = !is_unsized && !type_has_fields(type); /* whose parts widen to fit */
         widen(k, stated, &variable->type, type);
     }
     variable->is_assigned &= k->function != NULL;
