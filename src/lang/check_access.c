@@ -147,7 +147,7 @@ const struct type *check_field(struct checker *k, struct node *node) {
     if (!type)
         return NULL;
     while (type->kind == TYPE_POINTER)
-        type = type->element;
+        type = type_as_traced(k->arena, type->element);
     if (!node->name)
         return check_element_of(k, node, type, node->index);
     if (type->kind == TYPE_RECORD)
@@ -171,7 +171,7 @@ const struct type *check_index(struct checker *k, struct node *node) {
     if (type_has_fields(type))
         return check_element_of(k, node, type, index->number);
     if (type->kind == TYPE_POINTER && type->element->kind != TYPE_VOID)
-        return type->element;
+        return type_as_traced(k->arena, type->element);
     if (type->kind != TYPE_ARRAY && type->kind != TYPE_STRING)
         refuse(k, node, NULL, "A value of type %s cannot be indexed", name_of(k, type));
     if (index->is_constant && type->size && index->number >= type->size && k->is_last_round)

@@ -175,7 +175,7 @@ static const struct type *check_dereference(struct checker *k, struct node *node
     if (type->element->kind == TYPE_STRUCT && !ctype_is_complete(type->element->ctype))
         refuse(k, node, "define it in the script", "%s is declared but not defined",
                name_of(k, type->element));
-    return type->element;
+    return type_as_traced(k->arena, type->element);
 }
 
 const struct type *check_unary(struct checker *k, struct node *node) {

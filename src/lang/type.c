@@ -49,6 +49,24 @@ const struct type *type_compound(struct arena *arena, enum type_kind kind,
     return type_copy(arena, &(struct type){kind, count, .fields = fields});
 }
 
+const struct type *type_as_traced(struct arena *arena, const struct type *type) {
+    if (type->kind != TYPE_STRING && type->kind != TYPE_ARRAY && !type_has_fields(type))
+        return type;
+    struct type *copy = type_copy(arena, type);
+    if (type->kind == TYPE_STRING) {
+        copy->trust = TRUST_NAME;
+    } else if (type->kind == TYPE_ARRAY) {
+        copy->element = type_as_traced(arena, type->element);
+    } else {
+        struct field *fields = arena_array(arena, struct field, type->size);
+        for (size_t i = 0; i < type->size; i++)
+            fields[i] =
+                (struct field){type->fields[i].name, type_as_traced(arena, type->fields[i].type)};
+        copy->fields = fields;
+    }
+    return copy;
+}
+
 static const struct type *convert_c_type(struct arena *arena, const struct ctype *ctype,
                                          int depth) {
     if (depth > CTYPE_MAX_DEPTH)

@@ -106,6 +106,8 @@ struct type *type_array(struct arena *arena, const struct type *element, uint32_
 /* A TYPE_TUPLE or TYPE_RECORD, which keeps `fields`. */
 const struct type *type_compound(struct arena *arena, enum type_kind kind,
                                  const struct field *fields, size_t count);
+/* The same type with no string trusted, for what is read through a pointer. */
+const struct type *type_as_traced(struct arena *arena, const struct type *type);
 const struct type *type_from_c(struct arena *arena, const struct ctype *ctype);
 /* One of the language's own names, such as `uint8` or `string`; or NULL. */
 const struct type *type_named(struct arena *arena, const char *name,
