@@ -164,3 +164,39 @@ GUEST_TEST(missing_counters_are_explained) {
     expect_contains(r.err, "HINT: this machine does not count that");
     expect_status(&r, 255);
 }
+
+GUEST_TEST(kprobes_take_offsets_addresses_and_a_list_of_functions) {
+    char *address =
+        capture(shell("grep -m1 ' __do_sys_getppid$' /proc/kallsyms").out, "^([0-9a-f]+)");
+    /* A function starts with the call that ftrace patches, and with IBT a marker before that. */
+    int offset = shell("grep -q ^CONFIG_X86_KERNEL_IBT=y /boot/config-*").status == 0 ? 9 : 5;
+    const char *script = xasprintf("k:0x%s /pid == cpid/ { @address = count(); } "
+                                   "k:__do_sys_getppid+%d /pid == cpid/ { @offset = count(); }",
+                                   address, offset);
+    expect_contains(TROWEL("--unsafe", "-e", script, "-c", "workloads/getppid 3").out,
+                    "@address: 3\n@offset: 3\n");
+    expect_contains(TROWEL("-e", script).err, "A kprobe on an address is unsafe");
+    save_file("functions", "vfs_read\nvfs_write\n");
+    expect_text(TROWEL("--traceable-functions", "functions", "-l", "kprobe:vfs_r*").out,
+                "kprobe:vfs_read\n");
+}
+
+/* A program has named functions only if it has a loop. */
+GUEST_TEST(fentry_attaches_to_a_bpf_program) {
+    struct job inner = start_script(
+        "t:syscalls:sys_enter_getppid /comm == \"getppid\"/ { for ($i : 0..1) { @ = count(); } }");
+    expect_text(traced("fentry:bpf:probe /pid == cpid/ { @ = count(); }", "workloads/getppid 4"),
+                "@: 4\n");
+    expect_line(job_finish(&inner, SIGINT).out, "@: 4");
+}
+
+/* Debian's kernels are built without error injection. */
+GUEST_TEST(override_works_or_is_explained) {
+    struct result r = TROWEL(
+        "--unsafe", "-e", "k:__x64_sys_openat /pid == cpid && comm == \"cat\"/ { override(-2); }",
+        "-c", "cat /dev/null");
+    bool is_built_in = shell("grep -q ^CONFIG_BPF_KPROBE_OVERRIDE=y /boot/config-*").status == 0;
+    expect_contains(r.err, is_built_in
+                               ? "No such file"
+                               : "This kernel does not allow this in kprobe:__x64_sys_openat");
+}

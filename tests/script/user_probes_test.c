@@ -168,3 +168,54 @@ TEST(any_path_works_unquoted) {
     expect_text(traced("uprobe:./libstdc++.so.6:add { @ = count(); }", "./libstdc++.so.6 calls 2"),
                 "@: 2\n");
 }
+
+/* The address of `watched` in a running workload, which may be mapped anywhere. */
+static uint64_t watched_address(pid_t pid) {
+    uint64_t base = strtoull(load_file(xasprintf("/proc/%d/maps", pid)), NULL, 16);
+    return base + strtoull(capture(RUN("nm", TRACED).out, "^([0-9a-f]+) B watched$"), NULL, 16);
+}
+
+TEST_EVERYWHERE(a_watchpoint_takes_an_address) {
+    struct job target = start_waiting("watch", "9");
+    const char *script = xasprintf("w:0x%lx:8:w { @ = count(); }", watched_address(target.pid));
+    struct job job = START("trowel", "-p", xasprintf("%d", target.pid), "-e", script);
+    job_await(&job, "Attaching");
+    job_finish(&target, SIGUSR2);
+    expect_line(job_finish(&job, 0).out, "@: 9");
+}
+
+/* The workload does not wait for the watch, so it writes until it is ended. */
+TEST(an_asynchronous_watchpoint_is_set_and_removed) {
+    const char *script =
+        "u:" TRACED ":watch_this { @address = arg0; } aw:watch_this+arg0:8:w { @n++; if (@n == 1) "
+        "{ unwatch(@address); print(\"seen\"); } }"
+        "interval:ms:50 /@n/ { if (@n == @before) { print(\"still\"); exit(); } @before = @n; }";
+    expect_contains(traced(script, TRACED " watch 900000000000"), "seen\nstill\n");
+}
+
+TEST(usdt_probes_are_found_in_a_process) {
+    struct job target = start_waiting("usdt", "2");
+    struct job job = START("trowel", "-p", xasprintf("%d", target.pid), "-e",
+                           "usdt:step { @any = count(); } *:*:guarded { @wild = count(); }");
+    job_await(&job, "Attaching 2");
+    job_finish(&target, SIGUSR2);
+    expect_contains(job_finish(&job, 0).out, "@any: 3\n@wild: 1\n");
+}
+
+TEST(symbols_and_lines_come_from_a_debug_folder) {
+    expect_int(shell("mkdir debug && objcopy --only-keep-debug " TRACED
+                     " bare.debug && objcopy --strip-all --add-gnu-debuglink=bare.debug " TRACED
+                     " bare && mv bare.debug debug")
+                   .status,
+               0);
+    const char *script =
+        "config = { show_debug_info = true } u:./bare:outer /pid == cpid/ { print(ustack(1)); }";
+    expect_match(TROWEL("--debuginfo", "debug", "-e", script, "-c", "./bare calls 1").out,
+                 "^        outer\\+0@.*traced\\.c:[0-9]+$");
+}
+
+TEST(a_member_of_an_archive_is_found) {
+    expect_int(shell("mkdir lib && cp " TRACED " lib/x.so && zip -q0r app.apk lib").status, 0);
+    expect_text(TROWEL("-l", "uprobe:\"./app.apk!/lib/x.so\":out*").out,
+                "uprobe:./app.apk!/lib/x.so:outer\n");
+}
