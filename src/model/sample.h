@@ -11,6 +11,7 @@ struct sample {
     int32_t cpu; /* or -1 */
     uint64_t time, period, ip, address;
     bool in_kernel;
+    bool is_exact;  /* the CPU vouches that `ip` is the instruction that caused it */
     bool has_stack; /* otherwise the one frame is `ip` */
     bool is_cut;    /* its stack does not reach the start of the thread */
     /* The leaf first: the kernel's frames, then the program's. */

@@ -73,6 +73,16 @@ static void read_formats(struct recording *r) {
                                                   find_kernel_symbol, find_constant_string, r};
 }
 
+static bool place_time_ranges(struct recording *r, struct error *err) {
+    struct cursor c = r->file.features[FEATURE_SAMPLE_TIMES];
+    uint64_t first = cursor_u64(&c), last = cursor_u64(&c);
+    if (!last || last < first)
+        return fail(err, 0, "give --time two times as `trowel script` prints them",
+                    "%s does not say when its samples begin and end", r->file.in->name);
+    time_ranges_place(&r->options.times, first, last);
+    return true;
+}
+
 bool recording_open(struct recording *r, const struct reading_options *options, struct input *in,
                     struct error *err) {
     *r = (struct recording){.options = *options, .own_input.fd = -1};
@@ -92,7 +102,7 @@ bool recording_open(struct recording *r, const struct reading_options *options, 
     name_events(r);
     const char *arch = feature_text(r, FEATURE_ARCH);
     r->can_unwind = !*arch || streq(arch, arch_frames.name);
-    return true;
+    return !options->times.are_shares || place_time_ranges(r, err);
 }
 
 void recording_close(struct recording *r) {
@@ -103,13 +113,9 @@ void recording_close(struct recording *r) {
     input_close(&r->own_input);
 }
 
-static bool is_in_time(const struct recording *r, uint64_t time) {
-    return time >= r->options.from && (!r->options.until || time <= r->options.until);
-}
-
 static void deliver(struct recording *r, const struct recording_visitor *visitor,
                     const struct sample *sample) {
-    if (!is_in_time(r, sample->time))
+    if (!time_ranges_contain(&r->options.times, sample->time))
         return;
     sample_totals_add(&r->totals, sample);
     visitor->sample(visitor->context, sample);

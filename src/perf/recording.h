@@ -3,16 +3,17 @@
 
 #include "analyze/machine.h"
 #include "format/perfdata/reader.h"
+#include "perf/time_ranges.h"
 #include "perf/totals.h"
 
 /* The exit status after the intact part of a damaged file has been shown. */
 enum { STATUS_DAMAGED = 2 };
 
 struct reading_options {
-    const char *path;       /* NULL for perf.data or, if there is none, a pipe on stdin */
-    const char *symfs;      /* or NULL */
-    uint64_t from, until;   /* the times of the samples to keep; 0 for no limit */
-    bool without_unwinding; /* stacks are not wanted */
+    const char *path;         /* NULL for perf.data or, if there is none, a pipe on stdin */
+    const char *symfs;        /* or NULL */
+    struct time_ranges times; /* of the samples to keep */
+    bool without_unwinding;   /* stacks are not wanted */
 };
 
 struct recording {

@@ -27,8 +27,8 @@ struct top {
     /* What is on show, which holds still while samples come in. */
     counted_stack_vec shown;
     uint64_t shown_at;
-    double rate, kernel_percent;
-    uint64_t new_samples, new_kernel_samples;
+    double rate, kernel_percent, exact_percent;
+    uint64_t new_samples, new_kernel_samples, new_exact_samples;
 };
 
 static void take_sample(void *context, const struct sample *sample) {
@@ -38,6 +38,7 @@ static void take_sample(void *context, const struct sample *sample) {
     stack_table_add(top->table, &scaled, NULL);
     top->new_samples++;
     top->new_kernel_samples += sample->in_kernel;
+    top->new_exact_samples += sample->is_exact;
 }
 
 static void take_snapshot(struct top *top) {
@@ -50,7 +51,8 @@ static void take_snapshot(struct top *top) {
     stack_table_fade(top->table, top->options->forgets ? 0 : EIGHTHS_KEPT);
     top->rate = (double)top->new_samples * NS_PER_SEC / (double)MAX(now - top->shown_at, 1);
     top->kernel_percent = percent_of(top->new_kernel_samples, top->new_samples);
-    top->new_samples = top->new_kernel_samples = 0;
+    top->exact_percent = percent_of(top->new_exact_samples, top->new_samples);
+    top->new_samples = top->new_kernel_samples = top->new_exact_samples = 0;
     top->shown_at = now;
 }
 
@@ -69,9 +71,11 @@ static const counted_stack_vec *current_stacks(void *context, struct strbuf *tit
 static void print_heading(struct top *top, const struct recorded_event *event) {
     const struct target *target = top->sampler.run.target;
     struct strbuf *out = &top->out.buf;
-    uint64_t lost = top->sampler.totals.lost;
-    strbuf_printf(out, "\n   PerfTop:%8.0f irqs/sec  kernel:%4.1f%%  lost: %lu/%lu [%llu%s %s],  (",
-                  top->rate, top->kernel_percent, lost, lost + top->sampler.totals.samples,
+    uint64_t lost = top->sampler.totals.lost, all = lost + top->sampler.totals.samples;
+    strbuf_printf(out, "\n   PerfTop:%8.0f irqs/sec  kernel:%4.1f%%  exact: %4.1f%% ", top->rate,
+                  top->kernel_percent, top->exact_percent);
+    /* perf drops the samples that it reads too late to show; here every one that is read counts. */
+    strbuf_printf(out, "lost: %lu/%lu drop: 0/%lu [%llu%s %s],  (", lost, all, all,
                   event->attr.sample_period, event->attr.freq ? "Hz" : "", event->name);
     if (target->pids.len || target->tids.len) {
         const int_vec *ids = target->pids.len ? &target->pids : &target->tids;

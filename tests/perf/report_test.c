@@ -40,6 +40,25 @@ TEST(report_has_the_layout_of_perfs) {
     expect_contains(TROWEL("report", "-s", "nonsense").err, "cannot sort by 'nonsense'");
 }
 
+static int calls_within(const char *times) {
+    return count_matches(TROWEL("script", "-G", "--time", times).out, "getppid");
+}
+
+TEST(readers_take_several_ranges_of_time_and_shares_of_it) {
+    record_calls();
+    const char *ends = "trowel script -F time --ns | tr -d ': ' | sed -n '3s/^/,/p; 39s/$/,/p'";
+    expect_int(calls_within(shell("%s | tr '\\n' ' '", ends).out), 5);
+    expect_int(calls_within("0%-100%"), 40);
+    expect_int(calls_within("25%/1,25%/2,50%-100%"), 40);
+    expect_int(calls_within("50%") + calls_within("50%/2"), 40);
+    expect_int(calls_within("0%-0.001%,99.999%-100%"), 2);
+    static const char *const bad[] = {"2,1", "1,2,3", "10%/11", "10%/0", "0%-101%", "9%-1%", "x"};
+    for (size_t i = 0; i < ARRAY_LEN(bad); i++)
+        expect_contains(TROWEL("report", "--time", bad[i]).err, "cannot understand the times");
+    expect_contains(shell("trowel record -o - true | trowel script -i - --time 10%%").err,
+                    "does not say when its samples begin and end");
+}
+
 TEST(readers_choose_samples_by_time_and_process) {
     record_calls();
     char *tenth = shell("trowel script -F time --ns | sed -n '10s/[: ]//gp' | tr -d '\\n'").out;
@@ -100,6 +119,7 @@ TEST(top_shows_a_running_process) {
     job_await(&top, "[.] leaf");
     struct result r = job_finish(&top, SIGINT);
     expect_status(&r, 0);
+    expect_match(r.out, "kernel: ?[0-9.]+%  exact: +[0-9.]+% lost: [0-9/]+ drop: 0/[0-9]+ \\[");
     expect_match(r.out, xasprintf("PerfTop: +[0-9]+ irqs/sec .*\\(target_pid: %d\\)\n-+\n\n "
                                   "+[0-9.]+%%  burn +\\[\\.\\] leaf\n(\n|$)",
                                   burn.pid));

@@ -146,18 +146,6 @@ void measuring_free(struct measuring *m) {
     events_free(&m->events);
 }
 
-/* Seconds with up to nine decimals, exactly; nothing at all is 0. */
-static bool parse_time(const char **text, uint64_t *nanoseconds) {
-    uint64_t worth = NS_PER_SEC;
-    size_t whole = strspn(*text, "0123456789");
-    *nanoseconds = whole ? strtoull(*text, NULL, 10) * NS_PER_SEC : 0;
-    *text += whole;
-    if (**text == '.')
-        for (++*text; **text >= '0' && **text <= '9'; ++*text)
-            *nanoseconds += (**text - '0') * (worth /= 10);
-    return whole <= 10;
-}
-
 bool take_reading_option(struct reading_options *reading, int id, struct arguments *args,
                          struct error *err) {
     const char *text = args->value;
@@ -165,10 +153,8 @@ bool take_reading_option(struct reading_options *reading, int id, struct argumen
         reading->path = text;
     if (id == OPTION_SYMFS)
         reading->symfs = text;
-    if (id == OPTION_TIME && (!parse_time(&text, &reading->from) || (*text && *text++ != ',') ||
-                              !parse_time(&text, &reading->until) || *text))
-        return fail(err, 0, "give two times as `trowel script` prints them, such as 608.25,609",
-                    "cannot understand the times '%s'", args->value);
+    if (id == OPTION_TIME)
+        return time_ranges_parse(&reading->times, text, err);
     return id != OPTION_ERROR;
 }
 

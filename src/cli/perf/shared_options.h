@@ -49,7 +49,7 @@ enum {
 #define READING_OPTIONS                                                                            \
     INPUT_OPTIONS,                                                                                 \
     {OPTION_SYMFS, "symfs", "DIR", "look for the recorded programs below this folder"},            \
-    {OPTION_TIME, "time", "FROM,UNTIL", "only the samples between two times; either may be empty"},\
+    {OPTION_TIME, "time", "FROM,UNTIL", "only the samples between two times, or shares: 0%-10%"},\
     {OPTION_HEADER, "header", NULL, "describe the recording first"},                               \
     {OPTION_HEADER_ONLY, "header-only", NULL, "only describe the recording"},                      \
     {OPTION_INLINE, "inline", NULL, "show inlined calls, from debug information"},                 \

@@ -94,6 +94,7 @@ bool record_decode_sample(const struct perf_event_attr *attr,
     *out = (struct raw_sample){read_origin(&c, attr, true)};
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     out->sample.in_kernel = mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_GUEST_USER;
+    out->sample.is_exact = record->misc & PERF_RECORD_MISC_EXACT_IP;
     out->sample.period = field(&c, attr, PERF_SAMPLE_PERIOD, attr->freq ? 1 : attr->sample_period);
     if (attr->sample_type & PERF_SAMPLE_READ)
         out->counts = take_counts(&c, attr->read_format);
