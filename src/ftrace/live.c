@@ -1,9 +1,12 @@
 #include "ftrace/live.h"
 
+#include "base/text.h"
+#include "format/tracedat/calls.h"
 #include "format/tracedat/reader.h"
 #include "ftrace/event_setup.h"
 #include "sys/cpus.h"
 #include "sys/file.h"
+#include "tracefs/settings.h"
 #include "tracefs/tracefs.h"
 
 #include <stdio.h>
@@ -60,8 +63,23 @@ static bool describe(struct live *live, struct error *err) {
     return live->data;
 }
 
+/* A task that enters a root while tracing_on is still 0 stays marked as inside it, and the kernel
+ * then traces its next call, whatever that is. Knowing the roots, we can leave such calls out. */
+static void learn_graph_roots(struct live *live) {
+    vec_each (instance, &live->session.instances) {
+        if (!instance->request->graph_roots.len)
+            continue;
+        struct strbuf list = {0};
+        setting_read(instance->root, "set_graph_function", &list);
+        string_vec names = split_text(instance->arena, strbuf_text(&list), " \n");
+        vec_each (name, &names)
+            hashmap_put_str(&live->graph_roots, *name, NULL);
+        strbuf_free(&list);
+    }
+}
+
 bool live_open(struct live *live, struct trace_request *request, struct error *err) {
-    *live = (struct live){.out = output_stdout()};
+    *live = (struct live){.out = output_stdout(), .calls = calls_new()};
     return session_open(&live->session, request, err) && describe(live, err) &&
            session_set_up(&live->session, false, err) && open_cpus(live, err) &&
            session_hide_thread(&live->session, getpid(), err) &&
@@ -92,6 +110,9 @@ static bool run_round(struct live *live, live_handler *handler, void *context) {
         const struct trace_event *event = merge_next(live->merge);
         if (!event)
             return false;
+        if (live->graph_roots.len &&
+            calls_is_stray(live->calls, &live->graph_roots, &live->data->env, event))
+            continue;
         if (event->pid && event->pid != last_pid)
             learn_name(live, last_pid = event->pid);
         live->event_count++;
@@ -114,6 +135,7 @@ static void report_losses(const struct live *live) {
 bool live_run(struct live *live, live_handler *handler, void *context, struct error *err) {
     struct session *session = &live->session;
     live->sees_all_tasks = check_pid_namespace(&(struct error){0});
+    learn_graph_roots(live);
     if (output_flush(&live->out) && !session_release(session, err))
         return false;
     for (bool more = true; !live->out.failure && loop_step(session->loop, more ? 0 : IDLE_MS);)
@@ -134,6 +156,8 @@ bool live_close(struct live *live, struct error *err) {
     vec_each (cpu, &live->cpus)
         close(cpu->fd);
     hashmap_free(&live->named);
+    hashmap_free(&live->graph_roots);
+    calls_free(live->calls);
     merge_free(live->merge);
     tracing_data_free(live->data);
     strbuf_free(&live->description);

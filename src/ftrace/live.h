@@ -21,7 +21,9 @@ struct live {
     struct strbuf description;
     VEC(struct live_cpu) cpus;
     struct page_source *sources;
-    struct hashmap named; /* the tasks whose names were looked up in this round */
+    struct hashmap named;       /* the tasks whose names were looked up in this round */
+    struct hashmap graph_roots; /* by name; empty if the graph has none */
+    struct calls *calls;
     bool sees_all_tasks;
 };
 

@@ -18,6 +18,7 @@ struct task_key {
 struct calls {
     struct graph_format entry, exit;
     struct hashmap stacks;
+    struct hashmap root_depths; /* of the tasks that are inside a stray call */
 };
 
 struct calls *calls_new(void) {
@@ -30,6 +31,7 @@ void calls_free(struct calls *calls) {
         free(entry->value);
     }
     hashmap_free(&calls->stacks);
+    hashmap_free(&calls->root_depths);
     free(calls);
 }
 
@@ -101,9 +103,42 @@ static void forget_idle_tasks(struct calls *calls) {
     calls->stacks = kept;
 }
 
+static struct task_key task_of(const struct trace_event *event) {
+    return (struct task_key){event->source->instance, event->pid,
+                             event->pid ? 0 : event->source->cpu};
+}
+
+static bool could_be_root(const struct hashmap *roots, const struct print_env *env,
+                          uint64_t function) {
+    struct address_name symbol;
+    return !env->find_symbol(env->context, function, &symbol) ||
+           hashmap_find(roots, symbol.name, strlen(symbol.name));
+}
+
+bool calls_is_stray(struct calls *calls, const struct hashmap *roots, const struct print_env *env,
+                    const struct trace_event *event) {
+    if (event->lost) { /* a root's entry may be among the lost */
+        hashmap_free(&calls->root_depths);
+        return false;
+    }
+    struct graph_step step;
+    if (!decode(calls, event, &step))
+        return false;
+    struct task_key key = task_of(event);
+    const struct hashmap_entry *known = hashmap_find(&calls->root_depths, &key, sizeof(key));
+    uint64_t root_depth = known ? known->number : 0;
+    if (step.kind == STEP_OPEN && step.depth <= root_depth) {
+        root_depth = could_be_root(roots, env, step.function) ? step.depth : MAX_DEPTH + 1;
+        if (root_depth)
+            hashmap_entry(&calls->root_depths, &key, sizeof(key))->number = root_depth;
+    }
+    if (known && (!root_depth || (step.kind == STEP_CLOSE && !step.depth)))
+        hashmap_remove(&calls->root_depths, &key, sizeof(key));
+    return step.depth < root_depth;
+}
+
 static frame_vec *stack_of(struct calls *calls, const struct trace_event *event) {
-    struct task_key key = {event->source->instance, event->pid,
-                           event->pid ? 0 : event->source->cpu};
+    struct task_key key = task_of(event);
     frame_vec *stack = hashmap_get(&calls->stacks, &key, sizeof(key));
     if (stack)
         return stack;

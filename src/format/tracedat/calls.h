@@ -35,6 +35,11 @@ struct calls;
 NEVER_NULL struct calls *calls_new(void);
 void calls_free(struct calls *calls);
 
+/* Whether an event of a graph lies outside every call of the functions that are keys of `roots`.
+ * Give it each event in turn. */
+bool calls_is_stray(struct calls *calls, const struct hashmap *roots, const struct print_env *env,
+                    const struct trace_event *event);
+
 /* Use one of these three on all events. Each is false for an event that is no part of a graph. */
 
 /* Gives the lines of the whole graph. An exit that directly follows its entry makes one leaf, and
