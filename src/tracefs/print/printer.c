@@ -80,7 +80,8 @@ static char *put_plain(char *at, const struct conversion *how, uint64_t n) {
         *at++ = '-';
         n = -n;
     }
-    n &= UINT64_MAX >> (64 - 8 * how->size);
+    if (how->size < 8)
+        n &= (UINT64_C(1) << 8 * how->size) - 1;
     return how->plain == PLAIN_HEX ? put_hex(at, n, MAX(how->width, 1)) : put_decimal(at, n);
 }
 
