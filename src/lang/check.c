@@ -261,13 +261,38 @@ static bool assume_integers(struct checker *k, bool only_computed) {
     return assumed || (only_computed && assume_integers(k, false));
 }
 
+static void note_assigned_maps(struct checker *k, const struct node *node) {
+    if (!node)
+        return;
+    const struct node *target = kid(node, 0);
+    if ((node->kind == NODE_ASSIGN || node->kind == NODE_STEP) && target &&
+        target->kind == NODE_MAP)
+        hashmap_put_str(&k->assigned_elsewhere, target->name, k);
+    vec_each (child, &node->kids)
+        note_assigned_maps(k, *child);
+}
+
+/* A probe whose points are all missing is not checked, but the others may still read its maps. */
+static void note_absent_probes(struct checker *k) {
+    const variant_vec *variants = &k->script->variants;
+    size_t next = 0;
+    vec_each (probe, &k->tree->probes) {
+        size_t first = next;
+        while (next < variants->len && variants->items[next]->probe == probe)
+            next++;
+        if (next == first)
+            note_assigned_maps(k, probe->body);
+    }
+}
+
 struct checked_script *check_script(struct compiler *c, const struct tree *tree,
                                     variant_vec variants, builtin_tables builtins) {
     struct hashmap empty = {.arena = c->arena};
     struct checker k = {
-        c,        c->arena, &c->settings, tree, arena_new(c->arena, struct checked_script),
-        builtins, empty,    empty,        empty};
+        c,        c->arena, &c->settings, tree,  arena_new(c->arena, struct checked_script),
+        builtins, empty,    empty,        empty, empty};
     k.script->variants = variants;
+    note_absent_probes(&k);
     note_number(&k, ""); /* for a value that is all zeros */
     vec_each (each, &variants) {
         struct variant *variant = *each;

@@ -123,6 +123,7 @@ struct map *use_map(struct checker *k, struct node *node, enum map_access access
     if (!node->map && !(node->map = hashmap_get_str(&k->maps, node->name))) {
         node->map = arena_new(k->arena, struct map);
         *node->map = (struct map){node->name, node->span};
+        node->map->is_assigned = hashmap_get_str(&k->assigned_elsewhere, node->name) != NULL;
         hashmap_put_str(&k->maps, node->name, node->map);
         vec_push_in(k->arena, &k->script->maps, node->map);
     }

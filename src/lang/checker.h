@@ -14,6 +14,7 @@ struct checker {
     const struct tree *tree;
     struct checked_script *script;
     builtin_tables builtins;
+    struct hashmap assigned_elsewhere; /* the maps of probes that were left without a point */
     struct hashmap maps, builtin_macros, builtins_by_name;
     bool is_last_round, changed;
     bool func_is_symbol; /* since it has met one in a variable, a map or a conditional */
