@@ -18,6 +18,12 @@ TEST(a_script_comes_from_a_file_or_stdin) {
     expect_contains(TROWEL("\u2013e", "BEGIN { }").err, "typographic dash");
 }
 
+TEST(a_tools_option_takes_its_value_either_way) {
+    const char *attached = TROWEL("opensnoop", "--pid=4242", "-d").out;
+    expect_contains(attached, " 4242");
+    expect_text(TROWEL("opensnoop", "--pid", "4242", "-d").out, attached);
+}
+
 TEST(a_script_runs_as_people_save_it) {
     save_file("saved.bt", "\xef\xbb\xbf#!/usr/bin/env bpftrace\r\n#define\u00a0N "
                           "2\r\nBEGIN\u00a0/N/\r\n{\r\n\u00a0\u00a0print(N\u00a0+ 1); // sum\r\n}");

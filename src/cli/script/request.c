@@ -155,6 +155,12 @@ static bool read_option(int id, struct arguments *args, struct arena *arena,
     return id != OPTION_ERROR;
 }
 
+/* Whether what follows an option's name in a call of getopt is a default that is no bool. */
+static bool has_value(const char *rest) {
+    rest += strspn(rest, ", ");
+    return *rest != ')' && !starts_with(rest, "true") && !starts_with(rest, "false");
+}
+
 /* After a tool's name, the options that it asks getopt for need no `--`, and win over ours. */
 static bool take_tool_option(struct arguments *args, struct arena *arena,
                              struct script_request *r) {
@@ -164,12 +170,17 @@ static bool take_tool_option(struct arguments *args, struct arena *arena,
         !tool_find(args->operands.items[0], &tool) || !is_tool(args->operands.items[0]))
         return false;
     bool is_help = streq(word, "--help") || streq(word, "-h");
-    if (!is_help && !(starts_with(word, "--") &&
-                      strstr(tool.source, arena_printf(arena, "getopt(\"%.*s\"",
-                                                       (int)strcspn(word + 2, "="), word + 2))))
+    const char *call = starts_with(word, "--") ? arena_printf(arena, "getopt(\"%.*s\"",
+                                                              (int)strcspn(word + 2, "="), word + 2)
+                                               : NULL;
+    const char *found = call ? strstr(tool.source, call) : NULL;
+    if (!is_help && !found)
         return false;
+    args->next++;
+    if (found && !strchr(word, '=') && *args->next && has_value(found + strlen(call)))
+        word = arena_printf(arena, "%s=%s", word, *args->next++);
     r->wants_tool_help |= is_help;
-    vec_push_in(arena, &r->compile.named, *args->next++);
+    vec_push_in(arena, &r->compile.named, word);
     return true;
 }
 
