@@ -74,6 +74,7 @@ BENCH(files_churn) {
     struct entrant per_operation[ARRAY_LEN(per_line)];
     memcpy(per_operation, per_line, sizeof(per_line));
     size_t fewest_deletions = FILES;
+    bool lost_none = true;
     for (int round = 0; round < ROUNDS; round++) {
         for (size_t i = 0; i < ARRAY_LEN(per_line); i++) {
             double microseconds = watch_churn(per_line[i].argv) * 1e6;
@@ -81,10 +82,17 @@ BENCH(files_churn) {
             per_line[i].figure = fmin(per_line[i].figure, microseconds / lines);
             per_operation[i].figure =
                 fmin(per_operation[i].figure, microseconds / (FILES * EVENTS_PER_FILE));
-            if (per_line[i].role == OURS)
-                fewest_deletions = MIN(fewest_deletions, count_in_file("events", "): D "));
+            if (per_line[i].role != OURS)
+                continue;
+            fewest_deletions = MIN(fewest_deletions, count_in_file("events", "): D "));
+            lost_none &= !isnan(microseconds) && fewest_deletions == FILES &&
+                         count_in_file("events", "): + ") == FILES &&
+                         count_in_file("events", "): <> ") == FILES;
         }
     }
+    /* The best round must not hide one in which events were lost. */
+    if (!lost_none)
+        per_line[0].figure = per_operation[0].figure = NAN;
     report_row("files: CPU per event shown, 50,000 files", "us", per_line, ARRAY_LEN(per_line), 8);
     /* The kernel merges and drops more for a slow reader, which so gets off lightly here. */
     report_row("files: CPU per operation made", "us", per_operation, ARRAY_LEN(per_line), 8);
