@@ -1,5 +1,6 @@
 #include "fanotify/files.h"
 
+#include "fanotify/pipeline.h"
 #include "fanotify/readers.h"
 #include "fanotify/summary.h"
 #include "sys/child.h"
@@ -8,7 +9,6 @@
 #include "sys/output.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 
 /* Waking costs as much as dozens of events, so after a small batch the next is left to gather. The
  * kernel's queue holds 16,384, which takes the fastest disk tens of milliseconds. */
@@ -21,9 +21,7 @@ struct session {
     struct child child;
     int tree_end; /* readable once the root of --tree has ended, or -1 */
     struct output out;
-    struct stat out_status;
-    pid_t checked_pid; /* the last that was checked for reading `out` */
-    bool checked_is_reader;
+    struct pipeline pipeline;
 
     struct filesystems filesystems;
     struct file_processes processes;
@@ -64,7 +62,7 @@ static const struct file_process *admit(void *context, pid_t pid) {
     const struct file_process *process = s->latest;
     s->without_process += !process->known && (process->in_tree || !s->processes.witness);
     return process->in_tree && has_wanted_name(s->request, process->comm) &&
-                   has_wanted_user(s->request, process)
+                   has_wanted_user(s->request, process) && !pipeline_holds(&s->pipeline, process)
                ? process
                : NULL;
 }
@@ -79,25 +77,8 @@ static bool is_wanted_path(const struct files_request *request, const char *path
     return !request->globs.len;
 }
 
-/* In `trowel files | tee log`, each line would cause a write, and each write a line. */
-static bool passes_on_our_output(struct session *s, pid_t pid) {
-    if (!S_ISFIFO(s->out_status.st_mode))
-        return false;
-    if (s->checked_pid != pid) {
-        char path[32];
-        struct stat input;
-        snprintf(path, sizeof(path), "/proc/%d/fd/0", pid);
-        s->checked_pid = pid;
-        s->checked_is_reader = stat(path, &input) == 0 && input.st_dev == s->out_status.st_dev &&
-                               input.st_ino == s->out_status.st_ino;
-    }
-    return s->checked_is_reader;
-}
-
 static void take(void *context, const struct file_access *access) {
     struct session *s = context;
-    if (access->types == FAN_MODIFY && passes_on_our_output(s, access->process->pid))
-        return;
     const char *path = access->path ? access->path : UNKNOWN_FOLDER;
     s->without_folder += *path == *UNKNOWN_FOLDER;
     if (!is_wanted_path(s->request, path) &&
@@ -114,6 +95,7 @@ static void take(void *context, const struct file_access *access) {
 static size_t read_batch(struct session *s) {
     uint64_t overflows = s->sink.overflows;
     file_processes_expire(&s->processes);
+    pipeline_expire(&s->pipeline);
     s->latest = NULL;
     size_t count = handle_reader_read(s->reader);
     count += read_descriptor_events(&s->filesystems, &s->sink);
@@ -182,7 +164,8 @@ static bool start(struct session *s, struct error *err) {
     if (request->output_path &&
         !output_open(&s->out, request->output_path, OUTPUT_EXCLUSIVE, 0666, err))
         return false;
-    fstat(s->out.fd, &s->out_status);
+    if (!request->summary) /* which is written only at the end */
+        pipeline_open(&s->pipeline, s->out.fd);
     if (request->command)
         return child_release(&s->child, err);
     bool live = request->summary && !request->layout.json && table_view_possible();
@@ -238,6 +221,7 @@ int files_run(const struct files_request *request, struct error *err) {
     handle_reader_free(s.reader);
     filesystems_close(&s.filesystems);
     file_processes_close(&s.processes);
+    pipeline_close(&s.pipeline);
     access_printer_free(&s.printer);
     file_summary_free(&s.summary);
     child_close(&s.child);

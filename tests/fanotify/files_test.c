@@ -175,6 +175,21 @@ TEST(files_does_not_feed_back_through_a_pipe) {
     expect_lacks(job_finish(&tee, 0).out, "tee(");
 }
 
+TEST(files_does_not_feed_back_through_a_long_pipeline_or_a_loop) {
+    enter_tmpfs();
+    MUST("mkfifo ../pipe");
+    struct job readers =
+        START("sh", "-c", "cat <../pipe | cat | while read -r line; do echo \"$line\" >>log; done");
+    struct job job =
+        START("sh", "-c", xasprintf("exec trowel files -c -f +W --tree %d >../pipe", getpid()));
+    await_mark(&job, ".");
+    for (int i = 0; i < 3; i++)
+        MUST("echo | mkdir d%d; until grep -qs /d%d log; do :; done", i, i);
+    job_finish(&job, SIGINT);
+    job_finish(&readers, 0);
+    expect_text(plain(load_file("log")), "mkdir: +   /m/d0\nmkdir: +   /m/d1\nmkdir: +   /m/d2\n");
+}
+
 TEST(files_reports_an_overflow_and_never_shows_it_as_an_event) {
     enter_tmpfs();
     int limit = atoi(load_file("/proc/sys/fs/fanotify/max_queued_events"));
