@@ -31,6 +31,12 @@ void duel_add_reference(struct duel *duel, const char *name, const char *const *
     duel->entrants[duel->count++] = (struct entrant){name, REFERENCE, argv};
 }
 
+void duel_add_ply(struct duel *duel, const char *command, const char *comm, const char *action) {
+    const char *script = xasprintf(
+        "tracepoint:syscalls/sys_enter_getppid / !strcmp(comm, \"%s\") / { %s }", comm, action);
+    duel_add_reference(duel, "ply", command_line(peer_path("ply"), ARGV("-c", command, script)));
+}
+
 void duel_race(struct duel *duel, int rounds) {
     race(duel->entrants, duel->count, 1);
     for (int round = 1; round < rounds; round++) {

@@ -16,6 +16,8 @@ struct duel duel_with(const char *const *words);
 struct duel duel_of(const char *script, const char *command);
 /* Adds a program that is only shown beside the others. */
 void duel_add_reference(struct duel *duel, const char *name, const char *const *argv);
+/* Adds ply, which runs `action` at each getppid() of the processes called `comm`. */
+void duel_add_ply(struct duel *duel, const char *command, const char *comm, const char *action);
 /* A peer that takes seconds runs once; the rest run `rounds` times, in turn. */
 void duel_race(struct duel *duel, int rounds);
 void duel_report(const struct duel *duel, const char *title, const char *unit, double goal);

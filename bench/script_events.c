@@ -39,13 +39,11 @@ static void race_per_event(const char *title, struct duel duel, double goal) {
 BENCH(script_per_event) {
     struct duel duel = duel_of(ENTRY " { @ = count(); }", WORKLOAD);
     duel_add_reference(&duel, "bare BPF", ARGV("workloads/bare_bpf", WORKLOAD));
+    duel_add_ply(&duel, WORKLOAD, "syscall_cost", "@[0] = count();");
     race_per_event("Added to a system call: @ = count()", duel, 1);
 
     duel = duel_of(ENTRY " { @[comm] = count(); }", WORKLOAD);
-    duel_add_reference(&duel, "ply",
-                       ARGV(peer_path("ply"), "-c", WORKLOAD,
-                            "tracepoint:syscalls/sys_enter_getppid /comm == \"syscall_cost\"/ { "
-                            "@[comm] = count(); }"));
+    duel_add_ply(&duel, WORKLOAD, "syscall_cost", "@[comm] = count();");
     race_per_event("Added to a system call: @[comm] = count()", duel, 1.15);
 
     const char *pair = ENTRY " { @s[tid] = nsecs; } tracepoint:syscalls:sys_exit_getppid /@s[tid]/ "

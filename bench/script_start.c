@@ -32,10 +32,7 @@ BENCH(script_start) {
 
     duel = duel_of(TRACEPOINT " { @ = count(); }", AT_ONCE " 1");
     duel_add_reference(&duel, "bare BPF", ARGV("workloads/bare_bpf", AT_ONCE, "1"));
-    duel_add_reference(
-        &duel, "ply",
-        ARGV(peer_path("ply"), "-c", AT_ONCE " 1",
-             "tracepoint:syscalls/sys_enter_getppid /comm == \"getppid\"/ { @ = count(); }"));
+    duel_add_ply(&duel, AT_ONCE " 1", "getppid", "@[0] = count();");
     report_memory(race_to_exit("Start to exit: one tracepoint", duel, 50),
                   "Peak memory: one tracepoint");
 
@@ -56,8 +53,8 @@ BENCH(script_wildcards) {
         duel_of("tracepoint:syscalls:sys_enter_* /pid == cpid/ { @[probe] = count(); }", AT_ONCE),
         500);
 
-    setenv("BPFTRACE_MAX_PROBES", "5000", 1);
-    setenv("BPFTRACE_MAX_BPF_PROGS", "5000", 1);
+    setenv("BPFTRACE_MAX_PROBES", "6000", 1);
+    setenv("BPFTRACE_MAX_BPF_PROGS", "6000", 1);
     struct duel duel =
         race_to_exit("Start to exit: 500 uprobes",
                      duel_of("uprobe:./workloads/many_functions:f0_* { @[func] = count(); }",
@@ -87,8 +84,8 @@ static struct duel duel_of_long_script(const char *path, int lines) {
 }
 
 BENCH(script_compile) {
-    setenv("BPFTRACE_MAX_PROBES", "5000", 1);
-    setenv("BPFTRACE_MAX_BPF_PROGS", "5000", 1);
+    setenv("BPFTRACE_MAX_PROBES", "6000", 1);
+    setenv("BPFTRACE_MAX_BPF_PROGS", "6000", 1);
     struct duel small = race_to_exit("Start to exit: a script of 1,000 lines",
                                      duel_of_long_script("long.bt", 1000), 10);
     report_growth(&small, duel_of_long_script("longer.bt", 10000));

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 struct benchmark {
@@ -122,6 +123,14 @@ static bool run_benchmark(const struct benchmark *benchmark) {
     return status == 0;
 }
 
+/* In the private namespace that `./dev bench` makes. ply knows only the place under debugfs. */
+static void mount_tracefs(void) {
+    mount("tracefs", "/sys/kernel/tracing", "tracefs", 0, NULL);
+    mount("tmpfs", "/sys/kernel/debug", "tmpfs", 0, NULL);
+    mkdir("/sys/kernel/debug/tracing", 0700);
+    mount("tracefs", "/sys/kernel/debug/tracing", "tracefs", 0, NULL);
+}
+
 int main(int argc, char **argv) {
     char self[PATH_MAX];
     if (argc < 1 || !getenv("TROWEL_PEERS") || !realpath("/proc/self/exe", self)) {
@@ -129,7 +138,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     strcpy(root_dir, dirname(dirname(self)));
-    mount("tracefs", "/sys/kernel/tracing", "tracefs", 0, NULL);
+    mount_tracefs();
     bool ok = true;
     vec_each (benchmark, &benchmarks)
         if (is_selected(benchmark, argv + 1))
