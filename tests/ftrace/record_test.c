@@ -46,7 +46,9 @@ GUEST_TEST(ftrace_records_the_nesting_of_a_graph) {
     const char *summary = FTRACE("report", "--summary").out;
     expect_match(summary, "^ +43 .*_sys_getppid$");
     expect_match(summary, "^ +43 .* __task_pid_nr_ns$");
-    expect_match(summary, "^ +43 .* __rcu_read_lock$");
+    size_t locks = count_matches(text, "__rcu_read_lock\\(\\)"); /* an interrupt may add some */
+    expect(locks >= 43);
+    expect_match(summary, xasprintf("^ +%zu .* __rcu_read_lock$", locks));
 }
 
 GUEST_TEST(ftrace_records_functions_with_stacks_on_chosen_cpus) {

@@ -57,7 +57,7 @@ GUEST_TEST(kprobes_see_arguments_results_and_order) {
         "(int32)arg0)); } k:vmlinux:do_sys_openat2 /@on/ { print(2); }"
         "kr:do_sys_openat2 /@on/ { print((3, func, (int32)retval)); } kr:do_sys_openat2 /@on/ { "
         "print(4); delete(@on); }";
-    expect_contains(traced(script, "workloads/traced open /absent"),
+    expect_contains(traced(script, "workloads/traced open-quietly /absent"),
                     "(1, do_sys_openat2, -100)\n2\n(3, do_sys_openat2, -2)\n4\n");
 }
 
@@ -91,7 +91,7 @@ GUEST_TEST(fentry_has_typed_arguments_and_paths) {
         "fr:security_file_open /args.file == @file/ { print((3, retval, func)); } "
         "fexit:security_file_open /args.file == @file/ { print(4); delete(@file); }";
     expect_contains(
-        traced(script, "workloads/traced open /dev/null"),
+        traced(script, "workloads/traced open-quietly /dev/null"),
         "(1, kfunc:vmlinux:security_file_open, /null)\n2\n(3, 0, security_file_open)\n4\n");
 }
 

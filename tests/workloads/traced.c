@@ -150,6 +150,8 @@ static void run(const char *mode, const char *text, long count) {
         lseek(-1, i, SEEK_SET);
     if (strcmp(mode, "open") == 0)
         printf("%d\n", open(text, O_RDONLY) >= 0);
+    if (strcmp(mode, "open-quietly") == 0) /* so that no line of ours lands among a script's */
+        open(text, O_RDONLY);
     if (strcmp(mode, "connect") == 0)
         connect_to_self();
     if (strcmp(mode, "32-bit") == 0)
