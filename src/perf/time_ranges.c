@@ -77,8 +77,8 @@ void time_ranges_place(struct time_ranges *ranges, uint64_t first, uint64_t last
     unsigned __int128 span = last - first;
     for (struct time_range *r = ranges->items; r < ranges->items + ranges->count; r++) {
         /* A sample on the border of two slices belongs to the later one alone. */
-        r->from = first + (uint64_t)(span * r->from / WHOLE);
-        r->until = first + (uint64_t)(span * r->until / WHOLE) - (r->until < WHOLE);
+        r->from = first + (uint64_t)((span * r->from + WHOLE - 1) / WHOLE);
+        r->until = first + (uint64_t)((span * r->until + WHOLE - 1) / WHOLE) - (r->until < WHOLE);
     }
     ranges->are_shares = false;
 }

@@ -98,10 +98,27 @@ static bool would_exhaust_the_stack(const char *text, size_t size) {
     return depth + operators >= MOST;
 }
 
+static size_t size_of_fields(const char *text, size_t size) {
+    static const char marker[] = "\nprint";
+    const char *print_fmt = memmem(text, size, marker, strlen(marker));
+    return print_fmt ? (size_t)(print_fmt - text) : size;
+}
+
+/* libtraceevent has no token for an unprintable byte or for the end, and crashes at one in []. */
+static bool has_damaged_fields(const char *text, size_t size) {
+    bool in_brackets = false;
+    for (const char *at = text, *end = at + size_of_fields(text, size); at < end; at++) {
+        if ((*at < ' ' || *at > '~') && *at != '\t' && *at != '\n')
+            return true;
+        in_brackets = *at == '[' || (in_brackets && *at != ']');
+    }
+    return in_brackets;
+}
+
 struct tep_event *format_parser_add(struct tep_handle *tep, const char *category, const char *text,
                                     size_t size) {
     struct tep_event *event = NULL;
-    if (would_exhaust_the_stack(text, size))
+    if (has_damaged_fields(text, size) || would_exhaust_the_stack(text, size))
         return NULL;
     __lsan_disable();
     bool ok = tep_parse_format(tep, &event, text, size, category) == 0;
@@ -111,10 +128,8 @@ struct tep_event *format_parser_add(struct tep_handle *tep, const char *category
 
 static struct tep_event *add_fields_only(struct tep_handle *tep, const char *category,
                                          const char *text, size_t size) {
-    static const char marker[] = "\nprint";
-    const char *print_fmt = memmem(text, size, marker, strlen(marker));
     struct strbuf fields_only = {0};
-    strbuf_add(&fields_only, text, print_fmt ? (size_t)(print_fmt - text) : size);
+    strbuf_add(&fields_only, text, size_of_fields(text, size));
     strbuf_puts(&fields_only, "\nprint fmt: \"\"\n");
     struct tep_event *event = format_parser_add(tep, category, fields_only.data, fields_only.len);
     strbuf_free(&fields_only);

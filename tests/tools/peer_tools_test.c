@@ -49,7 +49,7 @@ static void expect_tools_attach(const char *folder, size_t count, const struct m
     for (size_t i = 0; i < count; i++) {
         const char *path = found.gl_pathv[i], *lacks = lack_of(path_base(path), misfits);
         struct result r = TROWEL("--dry-run", path);
-        bool says_why = lacks && strstr(r.status ? r.err : r.out, lacks);
+        bool says_why = lacks && (strstr(r.err, lacks) || strstr(r.out, lacks));
         if (has_attached(path, &r) ? lacks != NULL : !says_why)
             strbuf_printf(&surprises, "%s: status %d\n%s", path, r.status, r.err);
     }

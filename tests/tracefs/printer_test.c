@@ -137,3 +137,11 @@ TEST(printer_digits_and_names_agree_with_the_slow_way) {
         }
     }
 }
+
+TEST(a_format_that_is_damaged_between_brackets_is_refused) {
+    static const char *const endings[] = {"[\xc8];\toffset:0;\tsize:2;\n", "[\x01];\n", "["};
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
+        const char *text = xasprintf("name: a\nID: 1\nformat:\n\tfield:char b%s", endings[i]);
+        expect(!event_format_parse(&arena, "demo", text, strlen(text)));
+    }
+}
