@@ -69,6 +69,7 @@ TEST(printer_follows_print_fmt) {
         {"\"%d\", unknown_function(REC->mask)", "[FAILED TO PARSE] text=a\\tb number=-2 mask=22 "
                                                 "pointer=0x1010 bytes=ARRAY[0a, 00, 00, 01, "
                                                 "00, 00, 00, 00, 00, 00, 00, 00, 00, 00, 00, ff]"},
+        {"\"%d %d %d\", sizeof(u16), sizeof(unsigned long) + 1, sizeof(REC->bytes)", "2 9 16"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
         expect_text(printed(cases[i][0]), cases[i][1]);

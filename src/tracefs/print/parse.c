@@ -201,8 +201,35 @@ static size_t respell_dynamic_array(const char *at, size_t size, struct strbuf *
     return comma - at;
 }
 
+static unsigned size_of_operand(const struct converter *c, const char *operand) {
+    if (starts_with(operand, "REC->")) {
+        const struct event_field *field = event_format_field(c->format, operand + strlen("REC->"));
+        return field ? field->size : 0;
+    }
+    if (strchr(operand, '*'))
+        return c->long_size;
+    return streq(operand, "unsigned") ? 4 : size_of_type(c, operand + strspn(operand, " _"));
+}
+
+/* libtraceevent 1.7 reads freed memory at a sizeof, so each known one becomes its number.
+ * Returns how much of the text that replaces. */
+static size_t respell_sizeof(const struct converter *c, const char *at, size_t size,
+                             struct strbuf *out) {
+    static const char call[] = "sizeof(";
+    size_t len = strlen(call);
+    const char *end = size > len && !memcmp(at, call, len) ? memchr(at, ')', MIN(size, 128)) : NULL;
+    if (!end)
+        return 0;
+    char *operand = xstrndup(at + len, end - at - len);
+    unsigned bytes = size_of_operand(c, operand);
+    free(operand);
+    if (bytes)
+        strbuf_printf(out, "(%u", bytes);
+    return bytes ? end - at : 0;
+}
+
 /* libtraceevent also refuses a bare tab in a string, and macros that are newer than itself. */
-static char *respelled(const char *text, size_t size) {
+static char *respelled(const struct converter *c, const char *text, size_t size) {
     struct strbuf copy = {0};
     const char *start = memmem(text, size, "\nprint fmt:", strlen("\nprint fmt:"));
     bool quoted = false;
@@ -210,6 +237,8 @@ static char *respelled(const char *text, size_t size) {
         quoted ^= start && at > start && *at == '"' && at[-1] != '\\';
         if (!quoted && *at == '_')
             at += respell_dynamic_array(at, text + size - at, &copy);
+        if (!quoted && *at == 's')
+            at += respell_sizeof(c, at, text + size - at, &copy);
         if (quoted && *at == '\t')
             strbuf_puts(&copy, "\\t");
         else
@@ -257,9 +286,9 @@ static bool survives_a_trial(struct tep_handle *tep, const char *category, const
 
 bool print_fmt_parse(struct arena *arena, const struct event_format *format, unsigned long_size,
                      const char *text, size_t size, struct print_fmt *out) {
-    char *copy = respelled(text, size);
-    drop_harmless_calls(copy);
     struct converter c = {arena, format, long_size};
+    char *copy = respelled(&c, text, size);
+    drop_harmless_calls(copy);
     struct tep_handle *tep = format_parser_new(long_size);
     struct tep_event *event = NULL;
     if (!might_crash_the_parser(format, copy) || survives_a_trial(tep, format->category, copy))
