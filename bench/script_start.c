@@ -68,7 +68,7 @@ BENCH(script_wildcards) {
 }
 
 /* Probes of ten lines each, which never fire. */
-static struct duel duel_of_long_script(const char *path, int lines) {
+static void write_long_script(const char *path, int lines) {
     FILE *file = fopen(path, "we");
     for (int i = 0; file && i < lines / 10; i++)
         fprintf(file,
@@ -80,15 +80,21 @@ static struct duel duel_of_long_script(const char *path, int lines) {
                 i, i + 2);
     if (!file || fputs("BEGIN { exit(); }\n", file) < 0 || fclose(file) != 0)
         exit(1);
-    return duel_with(ARGV(path));
 }
 
 BENCH(script_compile) {
     setenv("BPFTRACE_MAX_PROBES", "6000", 1);
     setenv("BPFTRACE_MAX_BPF_PROGS", "6000", 1);
-    struct duel small = race_to_exit("Start to exit: a script of 1,000 lines",
-                                     duel_of_long_script("long.bt", 1000), 10);
-    report_growth(&small, duel_of_long_script("longer.bt", 10000));
+    write_long_script("long.bt", 1000);
+    write_long_script("longer.bt", 10000);
+    struct duel duel = duel_with(ARGV("--mode", "codegen", "long.bt"));
+    duel.entrants[OLD_PEER] = duel_with(ARGV("--test", "codegen", "long.bt")).entrants[OLD_PEER];
+    duel = race_to_exit("Compiling a script of 1,000 lines", duel, 10);
+    report_growth(&duel, duel_with(ARGV("--mode", "codegen", "longer.bt")));
+
+    duel = race_to_exit("Start to exit: the same, with the kernel's verifier",
+                        duel_with(ARGV("long.bt")), 10);
+    report_growth(&duel, duel_with(ARGV("longer.bt")));
 }
 
 static double megabytes(const char *path) {
