@@ -127,6 +127,8 @@ GUEST_TEST(the_kernels_variables_and_cgroups_are_found) {
                          "*)percpu_kaddr(\"runqueues\", 1))->cpu, percpu_kaddr(\"runqueues\", 99), "
                          "cgroup == cgroupid(\"/sys/fs/cgroup/box\"), cgroup_path(cgroup), numaid, "
                          "jiffies > 0)); debugf(\"mark %d %s\", 7, comm); }";
+    /* BEGIN can run before the kernel has turned this event on by itself. */
+    shell("echo 1 >/sys/kernel/tracing/events/bpf_trace/enable");
     struct result r =
         shell("mkdir /sys/fs/cgroup/box && echo $$ >/sys/fs/cgroup/box/cgroup.procs && trowel -q "
               "-e '%s' && cat /sys/kernel/tracing/trace && echo >/sys/kernel/tracing/trace && echo "
