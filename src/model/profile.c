@@ -62,13 +62,38 @@ void profile_add_before(struct profile *profile, uint32_t node, uint64_t weight)
     profile->is_differential = true;
 }
 
-void profile_compare(struct profile *profile, const struct profile *earlier) {
-    uint32_t *ours = xcalloc(earlier->nodes.len + 1, sizeof(*ours));
-    for (size_t i = 1; i < earlier->nodes.len; i++) {
-        const struct profile_node *node = &earlier->nodes.items[i];
+/* Copies the tree of `other` below `root`, and returns our node for each of its nodes. */
+static uint32_t *copy_tree(struct profile *profile, uint32_t root, const struct profile *other) {
+    uint32_t *ours = xcalloc(other->nodes.len + 1, sizeof(*ours));
+    ours[PROFILE_ROOT] = root;
+    for (size_t i = 1; i < other->nodes.len; i++) {
+        const struct profile_node *node = &other->nodes.items[i];
         ours[i] = profile_child(profile, ours[node->parent],
-                                intern(profile, earlier->frames.items[node->frame]));
-        profile_add_before(profile, ours[i], node->weight);
+                                intern(profile, other->frames.items[node->frame]));
+    }
+    return ours;
+}
+
+void profile_compare(struct profile *profile, const struct profile *earlier) {
+    uint32_t *ours = copy_tree(profile, PROFILE_ROOT, earlier);
+    for (size_t i = 1; i < earlier->nodes.len; i++)
+        profile_add_before(profile, ours[i], earlier->nodes.items[i].weight);
+    free(ours);
+}
+
+static uint64_t scaled(uint64_t weight, double factor) {
+    long double product = (long double)weight * factor + 0.5L;
+    return product < (long double)UINT64_MAX ? (uint64_t)product : UINT64_MAX;
+}
+
+void profile_graft(struct profile *profile, const char *label, const struct profile *part,
+                   double factor) {
+    uint32_t frame = profile_frame(profile, label, strlen(label), FRAME_LABEL);
+    uint32_t *ours = copy_tree(profile, profile_child(profile, PROFILE_ROOT, frame), part);
+    for (size_t i = 1; i < part->nodes.len; i++) {
+        profile_add(profile, ours[i], scaled(part->nodes.items[i].weight, factor));
+        if (part->is_differential)
+            profile_add_before(profile, ours[i], scaled(part->nodes.items[i].before, factor));
     }
     free(ours);
 }

@@ -33,7 +33,11 @@ enum { PROFILE_ROOT = 0 };
 struct profile {
     const char *title; /* or NULL */
     const char *unit;  /* of a weight: "us", "ns", "bytes"; NULL means samples */
-    bool is_differential;
+    const char *host;  /* on which it was taken, or NULL */
+    bool is_differential, is_off_cpu;
+    /* These are 0 if unknown: the CPU time that a sample stands for, and when (as Unix time) and
+     * for how long the samples were taken. */
+    uint64_t sample_ns, start_ns, duration_ns;
     uint64_t total, total_before;
     VEC(struct profile_frame) frames;
     VEC(struct profile_node) nodes;
@@ -54,6 +58,9 @@ void profile_add(struct profile *profile, uint32_t node, uint64_t weight);
 void profile_add_before(struct profile *profile, uint32_t node, uint64_t weight);
 /* Makes the profile differential, with the weights of `earlier` as those before. */
 void profile_compare(struct profile *profile, const struct profile *earlier);
+/* Adds the stacks of `part` below a label at the root, each weight multiplied by `factor`. */
+void profile_graft(struct profile *profile, const char *label, const struct profile *part,
+                   double factor);
 void profile_free(struct profile *profile);
 
 /* How a recording is to be turned into a profile. */

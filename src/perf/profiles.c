@@ -30,6 +30,15 @@ static bool is_wanted(const struct recorded_event *event, const struct profile_o
     return strncmp(event->name, options->event, len) == 0 && strchr(":/", event->name[len]);
 }
 
+/* The CPU time that one sample stands for, or 0 if the event does not measure time. */
+static uint64_t time_per_sample(const struct perf_event_attr *attr) {
+    if (!attr->freq)
+        return event_is_clock(attr) ? attr->sample_period : 0;
+    bool follows_time =
+        event_is_clock(attr) || event_is(attr, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+    return follows_time && attr->sample_freq ? NS_PER_SEC / attr->sample_freq : 0;
+}
+
 /* Takes the first wanted event that has samples, and says if others had some too. */
 static void take_event(const struct stack_table *table, const recorded_event_vec *events,
                        const struct profile_options *options, struct profile *profile) {
@@ -46,6 +55,8 @@ static void take_event(const struct stack_table *table, const recorded_event_vec
         notice("showing only %s; -e or --off-cpu picks another event", events->items[chosen].name);
     bool by_time = is_off_cpu(&events->items[chosen]);
     profile->unit = by_time ? "us" : NULL;
+    profile->is_off_cpu = by_time;
+    profile->sample_ns = time_per_sample(&events->items[chosen].attr);
     stack_table_to_profile(table, chosen, by_time ? NS_PER_US : 0, profile);
 }
 
@@ -71,6 +82,8 @@ bool profile_read_perfdata(struct input *in, const struct profile_options *optio
         table = new_table(recording.machine, options);
         recording_read(&recording, &(struct recording_visitor){add_sample, .context = &table});
         take_event(table, &recording.file.events, options, profile);
+        struct cursor host = recording.file.features[FEATURE_HOSTNAME];
+        profile->host = arena_strdup(&profile->arena, feature_string(&host));
         ok = recording_conclude(&recording, err);
     }
     stack_table_free(table);
@@ -97,8 +110,11 @@ bool profile_sample(const struct target *target, struct event_list *events,
          (!shows_progress ||
           loop_every(sampler.run.loop, NS_PER_SEC / 4, show_progress, &sampler, err));
     if (ok) {
+        uint64_t start = clock_ns(CLOCK_MONOTONIC);
+        profile->start_ns = clock_ns(CLOCK_REALTIME);
         loop_run(sampler.run.loop);
         sampler_end(&sampler);
+        profile->duration_ns = clock_ns(CLOCK_MONOTONIC) - start;
         fputs(shows_progress ? "\r\033[K" : "", stderr);
         elf_allow_downloads(true);
         take_event(table, &sampler.recorded, &(struct profile_options){0}, profile);

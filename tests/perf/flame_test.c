@@ -1,5 +1,7 @@
 #include "perf/folded.h"
 
+#include "out/flame/flame.h"
+
 #include <unistd.h>
 
 static struct result refold(const char *text) {
@@ -23,7 +25,7 @@ TEST(folded_stacks_read_the_same_however_they_were_saved) {
     expect_contains(r.err, "left out 1 line without a count, the first being line 1");
     r = refold("no stacks here\n");
     expect(r.status == 1 && strstr(r.err, "holds no stacks"));
-    expect_contains(TROWEL("flame", "-i", "input", "-o", "x.png").err, ".html, .svg or .folded");
+    expect_contains(TROWEL("flame", "-i", "input", "-o", "x.png").err, ".svg, .folded or .pb.gz");
 }
 
 TEST(the_output_of_a_script_keeps_every_sample) {
@@ -50,6 +52,56 @@ TEST(two_inputs_are_compared) {
     expect_match(load_file("both.svg"),
                  "new \\(15 samples, 75.00%; \\+75.00%\\).*fill=\"#eb5f5f\"");
     expect_match(load_file("both.svg"), "kept \\(5 samples, 25.00%; -35.00%\\).*fill=\"#....eb\"");
+}
+
+TEST(several_inputs_are_merged_by_host) {
+    shell("mkdir -p out/web1/tmp out/web2/tmp; echo 'a;b 1' > out/web1/tmp/cpu.folded;"
+          "echo 'a;b 2' > out/web2/tmp/cpu.folded; echo 'a 4' > db.example.org.folded");
+    expect_text(shell("trowel flame -o - --merge out/*/tmp/* db*").out,
+                "db.example.org;a 4\nweb1;a;b 1\nweb2;a;b 2\n");
+    struct result r = TROWEL("flame", "-o", "-", "-i", "x=db.example.org.folded", "-i", "absent",
+                             "-i", "x=out/web1/tmp/cpu.folded");
+    expect_text(r.out, "x;a 4\nx;a;b 1\n");
+    expect(r.status == 2 && strstr(r.err, "1 of 3 files could not be read"));
+
+    TROWEL("record", "-e", "syscalls:sys_enter_getppid", "workloads/getppid", "7");
+    expect_text(shell("trowel flame -o - --merge perf.data perf.data | sed 's/;.* / /'").out,
+                shell("echo $(uname -n) 14").out);
+    shell("for hz in 500 1000; do trowel record -e cpu-clock -F $hz -o $hz workloads/burn split 99;"
+          "done");
+    int64_t slow = capture_number(TROWEL("flame", "-i", "500").err, "([0-9]+) samples");
+    int64_t fast = capture_number(TROWEL("flame", "-i", "1000").err, "([0-9]+) samples");
+    expect_int(capture_number(TROWEL("flame", "--merge", "500", "1000").err, "([0-9]+) us"),
+               slow * 2000 + fast * 1000);
+}
+
+static char *pprof(const char *arguments) {
+    struct result r = shell("HOME=$PWD go tool pprof %s", arguments);
+    expect_status(&r, 0);
+    expect_empty(r.err);
+    return r.out;
+}
+
+TEST(go_reads_our_pprof) {
+    save_file("input", "app;main;hash 60\napp;main;read_[k] 300\napp;\xff\x1b 40\n");
+    TROWEL("flame", "-i", "input", "-o", "out.pb.gz");
+    char *top = pprof("-top out.pb.gz");
+    expect_match(top, "^ +300 +75.00% .* 300 +75.00% +read$");
+    expect_match(top, "^ +0 +0% .* 360 +90.00% +main$");
+    expect_match(top, "^ +40 .* \\\\xff\\\\x1b$");
+
+    struct result r =
+        TROWEL("flame", "-F", "500", "-o", "cpu.pb.gz", "workloads/burn", "split", "100");
+    expect_match(pprof("-top -unit ms cpu.pb.gz"),
+                 xasprintf("Total samples = %ldms", 2 * capture_number(r.err, "([0-9]+) samples")));
+
+    struct output out;
+    struct error err;
+    expect(output_open(&out, "empty.pb.gz", OUTPUT_REPLACE, 0600, &err));
+    flame_write_pprof(&(struct profile){.sample_ns = 10101010}, &out);
+    expect(output_close(&out, &err));
+    expect_contains(pprof("-raw empty.pb.gz"),
+                    "Period: 10101010\nSamples:\nsamples/count cpu/nanoseconds\nLocations\n");
 }
 
 /* Opens a page with a script added, and returns what that script passed to say(). */

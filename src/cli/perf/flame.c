@@ -8,11 +8,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { OPTION_TITLE = OPTION_OWN, OPTION_THREADS };
+enum { OPTION_TITLE = OPTION_OWN, OPTION_THREADS, OPTION_MERGE };
 
 static const struct option_spec options[] = {
-    {'o', "output", "FILE", "a .html (default flame.html), .svg or .folded file; - prints folded"},
-    {'i', "input", "FILE", "draw a file; give two to compare the second with the first"},
+    {'o', "output", "FILE", "a .html (flame.html), .svg, .folded or .pb.gz file; - prints folded"},
+    {'i', "input", "FILE", "draw a file; two are compared, and more are merged"},
+    {OPTION_MERGE, "merge", NULL, "merge the files, also those after the options, by host"},
     {'d', "duration", "SECS", "stop sampling after this long"},
     TARGET_OPTIONS,
     SAMPLING_OPTIONS,
@@ -31,6 +32,7 @@ struct request {
     string_vec inputs, filters;
     const char *path, *title;
     const char *sampling_option; /* one that was given, if any */
+    bool merges;
     flame_writer *write;
 };
 
@@ -44,7 +46,11 @@ static bool take_option(struct request *r, int id, struct arguments *args, struc
         return true;
     case 'i':
         vec_push_in(arena, &r->inputs, args->value);
-        return r->inputs.len <= 2 || fail(err, 0, NULL, "flame compares two inputs at most");
+        r->merges |= r->inputs.len > 2;
+        return true;
+    case OPTION_MERGE:
+        r->merges = true;
+        return true;
     case 'e': /* it may name an event of a recording, which this machine need not have */
         if (r->wanted.event)
             return fail(err, 0, NULL, "a flame graph shows one event");
@@ -72,12 +78,25 @@ static bool take_option(struct request *r, int id, struct arguments *args, struc
     return true;
 }
 
+/* With --merge the operands are files, so that a shell's wildcard can name them. */
+static bool take_operands(struct request *r, struct arguments *args, struct error *err) {
+    if (!r->merges)
+        return measuring_finish(&r->measuring, args, err);
+    vec_each (operand, &args->operands) {
+        if ((*operand)[0] == '-' && (*operand)[1])
+            return fail(err, 0, "put the options before the files", "%s is not a file to merge",
+                        *operand);
+        vec_push_in(&r->measuring.events.arena, &r->inputs, *operand);
+    }
+    return r->inputs.len || fail(err, 0, NULL, "--merge needs files to merge");
+}
+
 static bool check(struct request *r, struct error *err) {
     const struct target *target = &r->measuring.target;
     r->write = streq(r->path, "-") ? flame_write_folded : flame_writer_for(r->path);
-    r->wanted.by_thread |= r->write == flame_write_html;
+    r->wanted.by_thread |= r->write == flame_write_html && !r->merges;
     if (!r->write)
-        return fail(err, 0, "end its name in .html, .svg or .folded",
+        return fail(err, 0, "end its name in .html, .svg, .folded or .pb.gz",
                     "cannot tell what to write to %s", r->path);
     if (r->inputs.len && (r->sampling_option || target->command))
         return fail(err, 0, NULL, "-i draws a file, and cannot be given with %s",
@@ -143,6 +162,13 @@ static bool read_inputs(struct request *r, struct profile *profile, int *status,
     return ok;
 }
 
+static bool merge_inputs(struct request *r, struct profile *profile, int *status,
+                         struct error *err) {
+    bool ok = flame_merge(&r->inputs, &r->wanted, profile, err);
+    *status = ok ? 0 : STATUS_DAMAGED;
+    return ok || profile->total;
+}
+
 static bool draw(const struct request *r, struct profile *profile, struct error *err) {
     if (!profile->total && !profile->total_before)
         return fail(err, 0,
@@ -171,8 +197,10 @@ static int run(struct arguments *args, struct error *err) {
     bool ok = true;
     for (int id; ok && (id = option_next(args, err)) != OPTION_END;)
         ok = take_option(&r, id, args, err);
-    ok = ok && measuring_finish(&r.measuring, args, err) && check(&r, err) &&
-         (r.inputs.len ? read_inputs : sample)(&r, &profile, &status, err) &&
+    ok = ok && take_operands(&r, args, err) && check(&r, err) &&
+         (r.merges       ? merge_inputs
+          : r.inputs.len ? read_inputs
+                         : sample)(&r, &profile, &status, err) &&
          draw(&r, &profile, err);
     profile_free(&profile);
     measuring_free(&r.measuring);
@@ -183,7 +211,7 @@ const struct command flame_command = {
     .name = "flame",
     .summary = "Draw a flame graph of a command, a process, the whole system or a file.",
     .usage = "[OPTION...] -- COMMAND [ARG...]\n[OPTION...] -p PID | -a [-d SECONDS]\n"
-             "[OPTION...] -i FILE [-i FILE]",
+             "[OPTION...] -i FILE [-i FILE]\n[OPTION...] --merge [HOST=]FILE...",
     .details =
         "A file is a recording, folded stacks, or the output of a script whose maps hold stacks.",
     .options = options,

@@ -10,6 +10,9 @@ void flame_write_folded(const struct profile *profile, struct output *out);
 void flame_write_svg(const struct profile *profile, struct output *out);
 /* A page that needs nothing else. */
 void flame_write_html(const struct profile *profile, struct output *out);
+/* pprof's gzipped protocol buffer. A profile without samples gives a valid one too. */
+void flame_write_pprof(const struct profile *profile, struct output *out);
+void pprof_append(const struct profile *profile, struct strbuf *out);
 
 typedef void flame_writer(const struct profile *profile, struct output *out);
 /* The view that a file's name asks for, or NULL. */

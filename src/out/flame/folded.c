@@ -56,5 +56,7 @@ flame_writer *flame_writer_for(const char *path) {
         return flame_write_html;
     if (!strcasecmp(dot, ".svg"))
         return flame_write_svg;
+    if (ends_with(path, ".pb.gz") || !strcasecmp(dot, ".pprof"))
+        return flame_write_pprof;
     return !strcasecmp(dot, ".folded") ? flame_write_folded : NULL;
 }
