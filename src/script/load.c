@@ -1,42 +1,17 @@
 #include "script/load.h"
 
 #include "sys/file.h"
-#include "sys/privilege.h"
 
-#include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
-enum { MAIN_FUNCTION = 3, CALLBACK_FUNCTION = 4 }; /* their ids in function_btf */
-
-bool blame_privilege(struct error *err) {
-    if (!has_capability(CAP_BPF) || !has_capability(CAP_PERFMON))
-        return !fail(err, 0, "run it with sudo",
-                     "tracing needs root, or the capabilities CAP_BPF and CAP_PERFMON");
-    if (kernel_is_locked_down())
-        return !fail(err, 0, LOCKDOWN_ADVICE, "the kernel's lockdown forbids tracing");
-    return false;
-}
-
-/* The kernel takes a few characters of a name, for tools that list what is loaded. */
-static const char *object_name(char name[BPF_OBJ_NAME_LEN], const char *text) {
-    snprintf(name, BPF_OBJ_NAME_LEN, "%s", text);
-    for (char *c = name; *c; c++)
-        *c = isalnum((unsigned char)*c) ? *c : '_';
-    return name;
-}
-
 static bool create_map(struct kernel_object *k, size_t number, struct error *err) {
     const struct kernel_map *map = &k->object->kernel_maps.items[number];
-    char name[BPF_OBJ_NAME_LEN];
-    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = map->flags);
     if (!map->max_entries)
         return true;
-    k->maps[number] = bpf_map_create(map->type, object_name(name, map->name), map->key_size,
-                                     map->value_size, map->max_entries, &options);
+    k->maps[number] = kernel_map_create(map->type, map->name, map->key_size, map->value_size, map->max_entries, map->flags);
     if (k->maps[number] >= 0)
         return true;
     fail(err, errno,
@@ -62,9 +37,9 @@ static bool map_into_memory(struct kernel_object *k, size_t number, uint8_t **ou
 bool kernel_object_create(struct kernel_object *k, const struct object *object,
                           struct machine *machine, struct error *err) {
     size_t count = object->kernel_maps.len;
-    libbpf_set_print(NULL);
     *k = (struct kernel_object){
-        object, machine, memset(xcalloc(count, sizeof(int)), -1, count * sizeof(int)), .btf = -1};
+        object, machine, memset(xcalloc(count, sizeof(int)), -1, count * sizeof(int))};
+ k->loading = (struct load_context){k->maps, settings_license(&object->settings), .btf = -1};
     for (size_t i = 0; i < count; i++)
         if (!create_map(k, i, err))
             return false;
@@ -85,7 +60,7 @@ void kernel_object_free(struct kernel_object *k) {
         munmap(k->workspace, mapped_size(k, MAP_WORKSPACE));
     for (size_t i = 0; i < k->object->kernel_maps.len; i++)
         close_if_open(k->maps[i]);
-    close_if_open(k->btf);
+    close_if_open(k->loading.btf);
     free(k->maps);
     *k = (struct kernel_object){0};
 }
@@ -108,22 +83,6 @@ struct program_type plain_program_type(const struct point *point, unsigned uses)
                                      : BPF_PROG_TYPE_RAW_TRACEPOINT};
 }
 
-/* The kernel wants a type for each function of a program that has callbacks. */
-static int function_btf(void) {
-    struct btf *btf = btf__new_empty();
-    if (!btf)
-        return -1;
-    int result = btf__add_int(btf, "long", 8, BTF_INT_SIGNED),
-        prototype = btf__add_func_proto(btf, result);
-    btf__add_func(btf, "probe", BTF_FUNC_STATIC, prototype);
-    btf__add_func(btf, "loop", BTF_FUNC_STATIC, prototype);
-    uint32_t size;
-    const void *data = btf__raw_data(btf, &size);
-    int fd = data ? bpf_btf_load(data, size, NULL) : -1;
-    btf__free(btf);
-    return fd;
-}
-
 /* Says what a program of the type TRACING is for. */
 static bool set_target(struct machine *m, const struct point *point,
                        struct bpf_prog_load_opts *options, struct error *err) {
@@ -136,17 +95,6 @@ static bool set_target(struct machine *m, const struct point *point,
     int module = point->target[0] ? kernel_btf_module_fd(m->host.btf, point->target, err) : 0;
     options->attach_btf_obj_fd = module;
     return module >= 0;
-}
-
-static struct bpf_insn *with_descriptors(const struct kernel_object *k,
-                                         const struct bytecode *code) {
-    struct bpf_insn *insns =
-        memcpy(xcalloc(code->count, sizeof(*insns)), code->insns, code->count * sizeof(*insns));
-    for (struct bpf_insn *insn = insns; insn < insns + code->count; insn++)
-        if (insn->code == (BPF_LD | BPF_DW) &&
-            (insn->src_reg == BPF_PSEUDO_MAP_FD || insn->src_reg == BPF_PSEUDO_MAP_VALUE))
-            insn->imm = k->maps[insn->imm];
-    return insns;
 }
 
 /* The verifier's last words before its statistics, and the instruction that it had come to. */
@@ -203,33 +151,17 @@ int load_program(struct kernel_object *k, const struct program *program, struct 
     k->refused_at = (struct span){0};
     if (type.type == BPF_PROG_TYPE_TRACING && !set_target(k->machine, point, &options, err))
         return -1;
-    struct bpf_func_info *functions = xcalloc(code->function_starts.len, sizeof(*functions));
-    for (size_t i = 0; i < code->function_starts.len; i++)
-        functions[i] = (struct bpf_func_info){code->function_starts.items[i],
-                                              i ? CALLBACK_FUNCTION : MAIN_FUNCTION};
-    if (code->function_starts.len > 1) {
-        k->btf = k->btf < 0 ? function_btf() : k->btf;
-        options.prog_btf_fd = k->btf;
-        options.func_info = functions;
-        options.func_info_cnt = code->function_starts.len;
-        options.func_info_rec_size = sizeof(*functions);
-    }
-    char name[BPF_OBJ_NAME_LEN];
-    object_name(name, point->function[0] ? point->function : point->provider_name);
-    struct bpf_insn *insns = with_descriptors(k, code);
-    const char *license = settings_license(&k->object->settings);
-    int fd = bpf_prog_load(type.type, name, license, insns, code->count, &options), cause = errno;
+    const char *name = point->function[0] ? point->function : point->provider_name;
+    int fd = bytecode_load(&k->loading, code, type.type, name, options), cause = errno;
     if (fd < 0) { /* again, now with the log, which is slow */
         options.log_size = MIN(MAX(k->object->settings.log_size, 4096), 1 << 30);
         options.log_buf = xcalloc(options.log_size, 1);
         options.log_level = 1;
-        close_if_open(bpf_prog_load(type.type, name, license, insns, code->count, &options));
+        close_if_open(bytecode_load(&k->loading, code, type.type, name, options));
         explain_refusal(k, program, cause, options.log_buf, err);
         free(options.log_buf);
     }
     close_if_open(point->program_id ? (int)options.attach_prog_fd : -1);
-    free(insns);
-    free(functions);
     return MAX(fd, -1);
 }
 

@@ -1,6 +1,7 @@
 /* Puts an object's maps and programs into the kernel. */
 #pragma once
 
+#include "bpf/load.h"
 #include "lower/object.h"
 #include "script/machine.h"
 
@@ -13,7 +14,7 @@ struct kernel_object {
         uint8_t *globals;
     };
     uint8_t *workspace;
-    int btf; /* describes the functions of programs that have callbacks, or -1 */
+    struct load_context loading;
     bool verbose;
     bool is_collected; /* a driven program is running, which is to see no event that came since */
 
@@ -43,8 +44,6 @@ int load_program(struct kernel_object *k, const struct program *program, struct 
                  struct error *err);
 bool kernel_allows_kfunc(struct machine *m, const struct point *point,
                          const struct btf_symbol *kfunc);
-/* If missing privilege or lockdown is the likely cause of a failure, has *err say so. */
-bool blame_privilege(struct error *err);
 
 static inline uint64_t *global_word(const struct kernel_object *k, uint32_t offset) {
     return (uint64_t *)(k->globals + offset);

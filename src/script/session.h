@@ -4,7 +4,7 @@
 #include "out/script/views.h"
 #include "script/attach.h"
 #include "script/decode.h"
-#include "script/ring.h"
+#include "bpf/ring.h"
 #include "script/run.h"
 #include "sym/tracker.h"
 

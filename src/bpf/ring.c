@@ -1,4 +1,4 @@
-#include "script/ring.h"
+#include "bpf/ring.h"
 
 #include <linux/bpf.h>
 #include <sys/mman.h>

@@ -1,0 +1,23 @@
+/* Hands compiled code to the kernel. */
+#pragma once
+
+#include "base/error.h"
+#include "codegen/codegen.h"
+
+#include <bpf/bpf.h>
+
+/* What the programs of one owner share. */
+struct load_context {
+    const int *maps; /* descriptors by map number */
+    const char *license;
+    int btf; /* describes the functions of programs that have callbacks; starts as -1 */
+};
+
+/* Returns the program's descriptor, or -1 with errno set. */
+int bytecode_load(struct load_context *context, const struct bytecode *code,
+                  enum bpf_prog_type type, const char *name, struct bpf_prog_load_opts options);
+/* Returns the map's descriptor, or -1 with errno set. */
+int kernel_map_create(enum bpf_map_type type, const char *name, uint32_t key_size,
+                      uint32_t value_size, uint32_t entries, uint32_t flags);
+/* If missing privilege or lockdown is the likely cause of a failure, has *err say so. */
+bool blame_privilege(struct error *err);
