@@ -34,6 +34,7 @@ struct table {
     enum table_kind kind;
     bool has_keys;
     VEC(struct table_row) rows;
+    bool adds_up; /* its values are counts or sums */
 
     /* Of histograms: a linear one has a step; another divides each power of two by 2^bits. */
     uint64_t step;

@@ -1,2 +1,6 @@
 $(OUT)/obj/src/out/flame/svg.o: src/out/flame/svg.js
-$(OUT)/obj/src/out/flame/html.o: $(addprefix src/out/flame/,page.html page.css model.js page.js)
+
+web_files_in = $(wildcard $(addprefix src/out/$(1)/*.,html css js))
+$(OUT)/obj/src/out/page/page.o: $(call web_files_in,page)
+$(OUT)/obj/src/out/flame/html.o: $(call web_files_in,flame)
+$(OUT)/obj/src/out/script/html.o: $(call web_files_in,script)

@@ -15,6 +15,8 @@ void emit_diagnostic(struct session *s, const struct strbuf *text) {
         strbuf_add(s->captured, text->data, text->len);
         return;
     }
+    if (s->options->page)
+        script_page_add_warning(s->options->page, strbuf_text(text), text->len);
     if (!s->options->buffers_fully)
         output_flush(s->out);
     write_all(STDERR_FILENO, text->data, text->len);
@@ -123,6 +125,14 @@ static void add_zero_value(const struct map_layout *map, struct snapshot *elemen
     elements->count = 1;
 }
 
+static void print_to_page(struct session *s, const struct table *table,
+                          const struct action *command) {
+    (command ? script_page_add_table : script_page_add_last_table)(s->options->page, table,
+                                                                   &s->style);
+    if (command && command->also_clears)
+        script_page_note_cleared(s->options->page, table->name);
+}
+
 void print_map(struct session *s, const struct map_layout *map, const struct action *command) {
     struct snapshot elements;
     if (!store_read(&s->kernel, map, command && command->also_clears, &elements, s->err))
@@ -131,7 +141,9 @@ void print_map(struct session *s, const struct map_layout *map, const struct act
         add_zero_value(map, &elements);
     struct table table = decode_table(&s->decoder, map, &elements, command ? command->top : 0,
                                       command ? command->divisor : 0);
-    if (wants_json(s)) {
+    if (s->options->page && !s->captured) {
+        print_to_page(s, &table, command);
+    } else if (wants_json(s)) {
         write_table_json(&s->out->buf, &table, &s->style);
     } else if (s->options->format == FORMAT_FOLDED && table_is_profile(&table)) {
         print_folded(s, &table);
@@ -151,6 +163,8 @@ static void reset_map(struct session *s, const struct action *action) {
               ? store_zero(&s->kernel, action->map, s->err)
               : store_read(&s->kernel, action->map, true, &removed, s->err)))
         session_fail(s);
+    if (s->options->page)
+        script_page_note_cleared(s->options->page, action->map->name);
     snapshot_free(&removed);
 }
 

@@ -179,6 +179,7 @@ static struct table describe_table(const struct map_layout *map) {
     struct table table = {map->name,
                           type->kind == TYPE_AGGREGATE ? kinds[type->aggregate] : TABLE_VALUES,
                           map->key != NULL};
+    table.adds_up = type->kind == TYPE_AGGREGATE && type->aggregate <= AGGREGATE_SUM;
     table.step = type->aggregate == AGGREGATE_LHIST ? type->parameters[2] : 0;
     table.bits = type->aggregate == AGGREGATE_HIST ? type->parameters[0] : 0;
     table.interval = type->aggregate == AGGREGATE_TSERIES ? type->parameters[0] : 0;

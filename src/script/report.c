@@ -2,6 +2,7 @@
 #include "script/session.h"
 
 #include "base/escape.h"
+#include "sys/file.h"
 
 #include <bpf/bpf.h>
 
@@ -9,11 +10,26 @@ enum { REPORTED = 1 << 30, MOST_NAMED = 8 };
 
 /* Later releases moved these two from the output to stderr. */
 static void announce(struct session *s, struct strbuf *text) {
-    if (compat_since(s->settings, 24) || s->options->format == FORMAT_FOLDED)
+    if (s->options->page) /* the totals go on the page */
+        write_all(STDERR_FILENO, text->data, text->len);
+    else if (compat_since(s->settings, 24) || s->options->format == FORMAT_FOLDED)
         emit_diagnostic(s, text);
     else
         strbuf_add(&s->out->buf, text->data, text->len);
     strbuf_free(text);
+}
+
+/* A notice, of which a page keeps a copy. */
+PRINTF_LIKE(2) static void tell(struct session *s, const char *fmt, ...) {
+    struct strbuf text = {0};
+    va_list args;
+    va_start(args, fmt);
+    strbuf_vprintf(&text, fmt, args);
+    va_end(args);
+    notice("%s", text.data);
+    if (s->options->page)
+        script_page_add_loss(s->options->page, text.data);
+    strbuf_free(&text);
 }
 
 static void announce_json(struct session *s, const char *type, const char *unit, uint64_t count) {
@@ -116,15 +132,15 @@ static void report_fault_totals(struct session *s) {
             continue;
         struct strbuf place = {0};
         span_locate(&place, action->span);
-        notice("%sthat warning applied %lu times", strbuf_text(&place), count);
+        tell(s, "%sthat warning applied %lu times", strbuf_text(&place), count);
         strbuf_free(&place);
     }
     vec_each (map, &s->object->maps) {
         uint64_t count =
             (*map)->is_cell && !(*map)->merges_by_maximum ? 0 : refused_updates(s, *map);
         if (count)
-            notice("%lu update%s of %s refused; it holds %u keys at most (max_map_keys)", count,
-                   count == 1 ? "" : "s", (*map)->name, (*map)->capacity);
+            tell(s, "%lu update%s of %s refused; it holds %u keys at most (max_map_keys)", count,
+                 count == 1 ? "" : "s", (*map)->name, (*map)->capacity);
     }
 }
 
@@ -148,7 +164,7 @@ static void report_silent_probes(struct session *s) {
                           probe->points.len > 1 ? ", ..." : "");
     }
     if (silent && !(any_fired && s->options->is_bundled))
-        notice("never fired: %s%s", names.data, silent > MOST_NAMED ? "; and more" : "");
+        tell(s, "never fired: %s%s", names.data, silent > MOST_NAMED ? "; and more" : "");
     strbuf_free(&names);
     hashmap_free(&fired);
 }
@@ -157,20 +173,21 @@ void report_totals(struct session *s, bool did_trace) {
     const struct control *control = control_of(s);
     report_fault_totals(s);
     if (control->lost_records)
-        notice("the output lacks %lu events in all, which came faster than they were read; a "
-               "larger perf_rb_pages rides out longer bursts",
-               control->lost_records);
+        tell(s,
+             "the output lacks %lu events in all, which came faster than they were read; a "
+             "larger perf_rb_pages rides out longer bursts",
+             control->lost_records);
     if (control->skipped_firings)
-        notice("%lu firings were skipped, as they came inside other probes",
-               control->skipped_firings);
+        tell(s, "%lu firings were skipped, as they came inside other probes",
+             control->skipped_firings);
     if (s->kernel_misses)
-        notice("the kernel skipped %lu firings, which came inside other probes", s->kernel_misses);
+        tell(s, "the kernel skipped %lu firings, which came inside other probes", s->kernel_misses);
     if (s->tracker && tracker_lost(s->tracker))
-        notice("%lu changes of memory maps were missed, so some frames may lack names",
-               tracker_lost(s->tracker));
+        tell(s, "%lu changes of memory maps were missed, so some frames may lack names",
+             tracker_lost(s->tracker));
     if (s->decoder.stacks_cut && !s->compile_options->no_warnings)
-        notice("%lu of %lu user stacks are cut, and end in " CUT_STACK_LABEL, s->decoder.stacks_cut,
-               s->decoder.stacks_unwound);
+        tell(s, "%lu of %lu user stacks are cut, and end in " CUT_STACK_LABEL,
+             s->decoder.stacks_cut, s->decoder.stacks_unwound);
     if (did_trace && !s->compile_options->no_warnings)
         report_silent_probes(s);
 }

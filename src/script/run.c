@@ -179,7 +179,8 @@ static bool has_reason_to_wait(const struct session *s) {
 /* The banner waits in the buffer until the probes are on, for whoever starts a workload on it. */
 static bool begin(struct session *s) {
     struct control *control = control_of(s);
-    bool banner_is_buffered = !compat_since(s->settings, 24) && s->options->format != FORMAT_FOLDED;
+    bool banner_is_buffered =
+        !compat_since(s->settings, 24) && s->options->format != FORMAT_FOLDED && !s->options->page;
     control->start_time = clock_ns(CLOCK_BOOTTIME);
     control->tai_offset = clock_ns(CLOCK_TAI) - control->start_time;
     if (banner_is_buffered)
@@ -290,6 +291,9 @@ int run_script(struct compilation *compilation, struct machine *machine,
         return STATUS_CANNOT_TRACE;
     raise_descriptor_limit();
     int status = compile_and_load(&s, compilation, machine);
+    if (options->page)
+        script_page_add_warning(options->page, strbuf_text(&compilation->messages),
+                                compilation->messages.len);
     flush_messages(compilation);
     if (status == 0)
         status = run_attached(&s);

@@ -1,6 +1,7 @@
 /* The script engine: compiles a script, runs it, and prints what it says. */
 #pragma once
 
+#include "out/script/html.h"
 #include "script/compile.h"
 #include "script/machine.h"
 #include "sys/child.h"
@@ -12,8 +13,9 @@ struct run_options {
     enum output_format format;
     bool buffers_fully;
     bool quiet, verbose, dry_run, stats;
-    bool is_bundled;     /* one of our own tools, which has probes that seldom fire */
-    struct child *child; /* held; or NULL */
+    bool is_bundled;          /* one of our own tools, which has probes that seldom fire */
+    struct child *child;      /* held; or NULL */
+    struct script_page *page; /* if set, it takes the maps, and a copy of each warning */
 };
 
 enum { STATUS_BAD_SCRIPT = 1, STATUS_CANNOT_TRACE = 255 };

@@ -39,7 +39,9 @@ bool output_open(struct output *out, const char *path, enum output_creation how,
 }
 
 bool output_flush(struct output *out) {
-    if (!out->failure && !write_all(out->fd, out->buf.data, out->buf.len))
+    if (out->divert)
+        out->divert(out->receiver, strbuf_text(&out->buf), out->buf.len);
+    else if (!out->failure && !write_all(out->fd, out->buf.data, out->buf.len))
         out->failure = errno;
     strbuf_truncate(&out->buf, 0);
     return !out->failure;

@@ -10,6 +10,9 @@ struct output {
     int fd;
     const char *name; /* for messages */
     int failure;      /* the errno of the first failed write, or 0 */
+    /* If set, this takes the text in place of `fd`. */
+    void (*divert)(void *receiver, const char *text, size_t size);
+    void *receiver;
 };
 
 enum output_creation {

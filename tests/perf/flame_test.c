@@ -1,5 +1,6 @@
 #include "perf/folded.h"
 
+#include "out/browser.h"
 #include "out/flame/flame.h"
 
 #include <unistd.h>
@@ -104,29 +105,13 @@ TEST(go_reads_our_pprof) {
                     "Period: 10101010\nSamples:\nsamples/count cpu/nanoseconds\nLocations\n");
 }
 
-/* Opens a page with a script added, and returns what that script passed to say(). */
-static char *in_browser(const char *page, const char *script) {
-    save_file(
-        "test.html",
-        xasprintf("%s<pre id=said></pre><script>"
-                  "const say = (...words) => ($('said').textContent += words.join(' ') + '\\n');"
-                  "const press = (key) => graph.dispatchEvent(new KeyboardEvent('keydown', { key, "
-                  "bubbles: true }));"
-                  "const type = (text) => (($('search').value = text), "
-                  "$('search').dispatchEvent(new Event('input')));"
-                  "const row = (depth) => shown.filter((s) => s.box.depth === depth).sort((a, b) "
-                  "=> a.x - b.x)"
-                  ".map((s) => `${s.box.func.name}=${view.width(s.box)}`);"
-                  "try { %s } catch (error) { say(error) }</script>",
-                  load_file(page), script));
-    struct result r = shell(
-        "HOME=$PWD chromium --headless --disable-gpu --disable-quic --no-first-run "
-        "--disable-background-networking --disable-component-update --disable-sync "
-        "--user-data-dir=$PWD/browser %s --window-size=1200,700 --dump-dom file://$PWD/test.html "
-        "| sed -n '/<pre id=\"said\">/,/<\\/pre>/p' | sed 's/.*<pre id=\"said\">//; "
-        "s/<\\/pre>.*//'",
-        geteuid() == 0 ? "--no-sandbox" : "");
-    return r.out;
+static char *on_flame_page(const char *script) {
+    return in_browser(
+        "flame.html",
+        xasprintf(
+            "const row = (depth) => shown.filter((s) => s.box.depth === depth)"
+            ".sort((a, b) => a.x - b.x).map((s) => `${s.box.func.name}=${view.width(s.box)}`);%s",
+            script));
 }
 
 TEST(the_page_zooms_searches_inverts_and_lists) {
@@ -136,20 +121,19 @@ TEST(the_page_zooms_searches_inverts_and_lists) {
     struct result r = TROWEL("flame", "-i", "input");
     expect_text(r.err, "trowel: wrote flame.html (200 samples)\n");
     expect_lacks(load_file("flame.html"), "http:");
-    char *said =
-        in_browser("flame.html",
-                   "say($('total').textContent, document.images.length, ...row(3));"
-                   "type('parse|alloc'); say($('matched').textContent);"
-                   "type(''); press('t'); say(...[...$('rows').children].find((r) => "
-                   "r.textContent.endsWith('parse')).textContent.match(/[0-9.]+%/g));"
-                   "const place = canvas.getBoundingClientRect(), main = shown.find((s) => "
-                   "s.box.func.name === 'main');"
-                   "canvas.dispatchEvent(new MouseEvent('click', { clientX: place.left + main.x + "
-                   "9, clientY: place.top + topOf(main.box) + 9 }));"
-                   "say(focus.func.name); press('ArrowUp'); press('ArrowRight'); press('Enter'); "
-                   "say($('details').textContent);"
-                   "press('Escape'); say(focus.func.name); press('i'); say(...row(1).slice(1));"
-                   "const dark = isDark(); press('d'); say(dark !== isDark(), row(1)[0].length)");
+    char *said = on_flame_page(
+        "say($('total').textContent, document.images.length, ...row(3));"
+        "type('parse|alloc'); say($('matched').textContent);"
+        "type(''); press('t'); say(...[...$('rows').children].find((r) => "
+        "r.textContent.endsWith('parse')).textContent.match(/[0-9.]+%/g));"
+        "const place = canvas.getBoundingClientRect(), main = shown.find((s) => "
+        "s.box.func.name === 'main');"
+        "canvas.dispatchEvent(new MouseEvent('click', { clientX: place.left + main.x + "
+        "9, clientY: place.top + topOf(main.box) + 9 }));"
+        "say(focus.func.name); press('ArrowUp'); press('ArrowRight'); press('Enter'); "
+        "say($('details').textContent);"
+        "press('Escape'); say(focus.func.name); press('i'); say(...row(1).slice(1));"
+        "const dark = isDark(); press('d'); say(dark !== isDark(), row(1)[0].length)");
     expect_text(said, "200 samples 0 hash=60 parse=30 read=10\n"
                       "Matched 15.00% (30 samples)\n"
                       "0.00% 15.00%\n"
@@ -157,15 +141,15 @@ TEST(the_page_zooms_searches_inverts_and_lists) {
                       "15.00%  \u00b7  30 samples  \u00b7  parse\n"
                       "all\n"
                       "hash=60 alloc=30 read=10\n"
-                      "true 47\n\n");
+                      "true 47\n");
 }
 
 TEST(the_page_shows_threads_together_apart_or_alone) {
     TROWEL("flame", "-e", "syscalls:sys_enter_getppid", "perl", "-e",
            "system 'workloads/getppid', $_ for 3, 5");
-    char *said = in_browser("flame.html",
-                            "say(...row(1)); const menu = $('threads');"
-                            "for (menu.selectedIndex of [1, 2]) menu.onchange(), say(...row(1));");
+    char *said =
+        on_flame_page("say(...row(1)); const menu = $('threads');"
+                      "for (menu.selectedIndex of [1, 2]) menu.onchange(), say(...row(1));");
     expect_match(said, "^getppid=8\ngetppid-[0-9]+=[35] getppid-[0-9]+=[35]\ngetppid-[0-9]+=5$");
 }
 
@@ -173,11 +157,10 @@ TEST(a_page_of_100000_stacks_draws_only_what_can_be_seen) {
     shell("awk 'BEGIN { srand(1); for (i = 0; i < 100000; i++) { s = \"app\"; for (d = 0; d < 12; "
           "d++) "
           "s = s \";f\" int(rand() * rand() * 5); print s \";leaf\" i, 1 } }' | trowel flame -i -");
-    char *said = in_browser(
-        "flame.html",
+    char *said = on_flame_page(
         "type('^leaf.*7$'); say($('matched').textContent, shown.length < 20000);"
         "press('i'); press('t'); say($('total').textContent, $('rows').children.length)");
-    expect_text(said, "Matched 10.00% (10,000 samples) true\n100,000 samples 200\n\n");
+    expect_text(said, "Matched 10.00% (10,000 samples) true\n100,000 samples 200\n");
 }
 
 TEST(the_svg_is_well_formed_for_any_bytes) {

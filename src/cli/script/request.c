@@ -33,7 +33,7 @@ const struct option_spec script_options[] = {
     {'c', "cmd", "COMMAND", "run a command, and stop when it ends; cpid is its pid"},
     {'p', "pid", "PID", "trace only this process, and stop when it ends"},
     {'o', "output", "FILE", "write the script's output to a file"},
-    {'f', NULL, "FORMAT", "text, json, or folded for flame graphs"},
+    {'f', NULL, "FORMAT", "text, json, html for a page of charts, or folded for flame graphs"},
     {'B', NULL, "MODE", "buffer the output: line, full or none"},
     {'q', "quiet", NULL, "leave out the banner"},
     {NO_WARNINGS, "no-warnings", NULL, "leave out warnings"},
@@ -94,12 +94,14 @@ static void read_dump(struct arguments *args, struct arena *arena, struct script
 static bool read_choice(int id, const struct arguments *args, struct arena *arena,
                         struct script_request *r, struct error *err) {
     int choice = choose(args, args->value,
-                        id == 'f'   ? "text json folded"
+                        id == 'f'   ? "text json folded html"
                         : id == 'B' ? "line full none"
                                     : "test bench format codegen",
                         arena, err);
     if (id == 'f')
-        r->run.format = MAX(choice, 0);
+        r->wants_page = streq(args->value, "html");
+    if (id == 'f')
+        r->run.format = r->wants_page ? FORMAT_TEXT : MAX(choice, 0);
     else if (id == 'B')
         r->run.buffers_fully = choice == 1;
     else if (choice >= 2)
@@ -230,6 +232,7 @@ bool read_script_request(struct arguments *args, struct arena *arena, struct scr
             return false;
     }
     read_operands(args, arena, r);
+    r->compile.color &= !r->wants_page;
     return !(r->command && r->compile.pid) ||
            fail(err, 0, NULL, "-c and -p cannot be used together");
 }

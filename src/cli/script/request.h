@@ -29,6 +29,7 @@ struct script_request {
     unsigned dumps;
     bool wants_option_help; /* `-- --help` */
     bool wants_tool_help;
+    bool wants_page; /* -f html */
     struct compile_options compile;
     struct run_options run;
 };

@@ -6,6 +6,7 @@
 #include "cli/tools/toolbox.h"
 #include "lang/reformat.h"
 #include "script/list.h"
+#include "sys/file.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -87,6 +88,31 @@ static bool reformat(struct job *job, const struct source *source) {
                 "cannot lay out %s, as its brackets do not pair up", source->name);
 }
 
+static void add_to_page(void *page, const char *text, size_t size) {
+    script_page_add_text(page, text, size);
+}
+
+/* A run that fails half way still leaves what it had printed. */
+static int run_into_page(struct job *job, struct compilation *c, const struct source *source) {
+    struct run_options options = job->request.run;
+    if (isatty(job->out.fd)) {
+        fail(job->err, 0, "add -o NAME.html", "a web page is of no use on a terminal");
+        return STATUS_BAD_SCRIPT;
+    }
+    options.page = script_page_new(job->request.program ? "trowel" : path_base(source->name));
+    script_page_start_section(options.page, "", source->text, source->size);
+    struct output text = {.fd = -1, .divert = add_to_page, .receiver = options.page};
+    int status = run_script(c, &job->machine, &options, &text, job->err);
+    output_close(&text, job->err);
+    if (job->err->what[0])
+        script_page_add_loss(options.page, error_text(&job->arena, job->err));
+    script_page_append(options.page, &job->out.buf);
+    if (script_page_is_cut(options.page))
+        notice("the page is too small for all of the output, and says what it leaves out");
+    script_page_free(options.page);
+    return status;
+}
+
 static int compile_and_run(struct job *job, struct compilation *c, const struct source *source) {
     const struct script_request *r = &job->request;
     if (!compile_parse(c, source))
@@ -101,6 +127,8 @@ static int compile_and_run(struct job *job, struct compilation *c, const struct 
     }
     if (!compile_check(c) || !check_named_options(r, c))
         return STATUS_BAD_SCRIPT;
+    if (r->task == TASK_RUN && r->wants_page)
+        return run_into_page(job, c, source);
     if (r->task == TASK_RUN)
         return run_script(c, &job->machine, &r->run, &job->out, job->err);
     bool ok = compile_lower(c, false);
@@ -151,7 +179,14 @@ static bool prepare_target(struct job *job) {
         return fail(job->err, 0, NULL, "-c needs a command");
     vec_push_in(&job->arena, &words, NULL);
     r->run.child = &job->child;
+    /* What the command prints must not become part of a page. */
+    int page = r->wants_page && !r->output_path ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
+    if (page >= 0)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
     bool ok = child_prepare(&job->child, words.items, job->err);
+    if (page >= 0)
+        dup2(page, STDOUT_FILENO);
+    close_if_open(page);
     r->compile.child_pid = job->child.pid;
     return ok;
 }

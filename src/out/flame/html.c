@@ -1,76 +1,47 @@
 #include "out/flame/flame.h"
 
 #include "base/embed.h"
-#include "base/escape.h"
 #include "out/flame/layout.h"
 
-EMBED_TEXT(flame_page, "src/out/flame/page.html");
+EMBED_TEXT(flame_page_body, "src/out/flame/page.html");
 EMBED_TEXT(flame_page_style, "src/out/flame/page.css");
-EMBED_TEXT(flame_page_model, "src/out/flame/model.js");
-EMBED_TEXT(flame_page_script, "src/out/flame/page.js");
+EMBED_JOINED(flame_page_script,
+             EMBEDDED("src/out/flame/model.js") EMBEDDED("src/out/flame/page.js"));
 
-/* Inside a script element, "<" could start the tag that ends it. */
-static void write_string(struct strbuf *out, const char *text, size_t len) {
-    struct strbuf visible = {0}, json = {0};
-    escape_controls(&visible, text, len);
-    escape_json(&json, strbuf_text(&visible), visible.len);
-    strbuf_putc(out, '"');
-    for (size_t i = 0; i < json.len; i++) {
-        if (json.data[i] == '<')
-            strbuf_puts(out, "\\u003c");
-        else
-            strbuf_putc(out, json.data[i]);
-    }
-    strbuf_putc(out, '"');
-    strbuf_free(&visible);
-    strbuf_free(&json);
-}
+const struct page_parts flame_page = {flame_page_body, flame_page_style, flame_page_script};
 
-/* The nodes are one flat list, each before its children: depth, frame, weight and perhaps before.
- */
-static void write_nodes(const struct profile *profile, struct output *out) {
+/* One flat list, each node before its children: depth, frame, weight and perhaps before. */
+static void append_nodes(const struct profile *profile, struct strbuf *out) {
     flame_box_vec boxes = flame_layout(profile);
     vec_each (box, &boxes) {
         const struct profile_node *node = &profile->nodes.items[box->node];
         const uint64_t numbers[] = {box->depth, node->frame, node->weight, node->before};
         for (size_t i = 0; i < 3U + profile->is_differential; i++) {
-            if (i || box != boxes.items)
-                strbuf_putc(&out->buf, ',');
-            strbuf_u64(&out->buf, numbers[i]);
+            json_separate(out);
+            strbuf_u64(out, numbers[i]);
         }
-        output_commit(out);
     }
     vec_free(&boxes);
 }
 
-static void write_data(const struct profile *profile, struct output *out) {
-    const char *title = profile->title ? profile->title : "Flame graph";
-    const char *unit = profile->unit ? profile->unit : "samples";
-    strbuf_puts(&out->buf, "{\"title\":");
-    write_string(&out->buf, title, strlen(title));
-    strbuf_printf(&out->buf, ",\"unit\":\"%s\",\"differential\":%s,\n\"frames\":[", unit,
+void flame_append_data(const struct profile *profile, struct strbuf *out) {
+    strbuf_puts(out, "{\"title\":");
+    page_append_string(out, profile->title ? profile->title : "Flame graph");
+    strbuf_printf(out, ",\"unit\":\"%s\",\"differential\":%s,\n\"frames\":[",
+                  profile->unit ? profile->unit : "samples",
                   profile->is_differential ? "true" : "false");
     vec_each (frame, &profile->frames) {
-        strbuf_puts(&out->buf, frame == profile->frames.items ? "[" : ",\n[");
-        write_string(&out->buf, frame->name, frame->name_len);
-        strbuf_printf(&out->buf, ",%d,%d]", frame->kind, frame->tid);
-        output_commit(out);
+        strbuf_puts(out, frame == profile->frames.items ? "[" : ",\n[");
+        page_append_name(out, frame->name, frame->name_len);
+        strbuf_printf(out, ",%d,%d]", frame->kind, frame->tid);
     }
-    strbuf_puts(&out->buf, "],\n\"nodes\":[");
-    write_nodes(profile, out);
-    strbuf_puts(&out->buf, "]}");
+    strbuf_puts(out, "],\n\"nodes\":[");
+    append_nodes(profile, out);
+    strbuf_puts(out, "]}");
 }
 
 void flame_write_html(const struct profile *profile, struct output *out) {
-    const char *rest = flame_page;
-    for (const char *hole; (hole = strstr(rest, "{{")); rest = strstr(hole, "}}") + 2) {
-        strbuf_add(&out->buf, rest, hole - rest);
-        if (starts_with(hole, "{{data}}"))
-            write_data(profile, out);
-        else
-            strbuf_puts(&out->buf, starts_with(hole, "{{style}}")   ? flame_page_style
-                                   : starts_with(hole, "{{model}}") ? flame_page_model
-                                                                    : flame_page_script);
-    }
-    strbuf_puts(&out->buf, rest);
+    page_append_head(&out->buf, &flame_page);
+    flame_append_data(profile, &out->buf);
+    page_append_tail(&out->buf, &flame_page);
 }

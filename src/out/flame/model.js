@@ -1,6 +1,5 @@
 // The profile behind the page, and the trees that are drawn from it. A tree's boxes are worked out
 // only once they are wide enough to see, which keeps a page of a million nodes quick.
-"use strict";
 const KINDS = ["user", "kernel", "JIT", "inlined", "label"], LABEL = 4;
 
 class Profile {

@@ -1,23 +1,16 @@
 // Draws a View on a canvas, and serves the controls. Names reach the page only as text.
 const ROW = 18, NARROWEST = 0.5, MAX_TABLE_ROWS = 200, MAX_THREADS = 500;
 const HINT = "Click to zoom. Arrow keys move, Enter zooms in, Backspace out, / searches.";
-const $ = (id) => document.getElementById(id);
-const data = JSON.parse($("data").textContent), profile = new Profile(data);
+const data = pageData(), profile = new Profile(data);
 const graph = $("graph"), canvas = $("canvas"), pen = canvas.getContext("2d");
 const state = { thread: "merged", inverted: false, side: 0, sort: "Self" };
 let view, focus, current, shown = [], rowCount = 0;
-
-function element(tag, text, parent) {
-  const made = parent.appendChild(document.createElement(tag));
-  made.textContent = text;
-  return made;
-}
 
 // Numbers and colours
 
 function amount(weight) {
   const perSecond = { us: 1e6, ns: 1e9 }[data.unit];
-  if (!perSecond) return `${weight.toLocaleString("en-US")} ${data.unit}`;
+  if (!perSecond) return `${grouped(weight)} ${data.unit}`.trim();
   const seconds = weight / perSecond;
   const [scale, unit] = seconds >= 1 ? [1, "s"] : seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "\u00b5s"];
   return `${(seconds * scale).toFixed(2)} ${unit}`;
@@ -27,7 +20,6 @@ const share = (weight, side) => weight / (view.root.weights[side] || 1);
 const percent = (weight) => `${(100 * share(weight, state.side)).toFixed(2)}%`;
 const change = (weights) => share(weights[0], 0) - share(weights[1], 1);
 const signed = (part) => `${part < 0 ? "" : "+"}${(100 * part).toFixed(2)}%`;
-const isDark = () => document.documentElement.classList.contains("dark");
 
 function kindColour(kind, shade) {
   const [hue, saturation] = [[18 + 22 * shade, 85], [203 + 16 * shade, 65], [110 + 30 * shade, 42], [50, 70], [220, 6]][kind];
@@ -68,11 +60,7 @@ const topOf = (box) => (state.inverted ? box.depth * ROW : extent() - (box.depth
 
 function draw() {
   const width = graph.clientWidth, height = graph.clientHeight, scrolled = graph.scrollTop;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
-  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "12px ui-monospace, monospace";
+  fitCanvas(pen, width, height);
   const characterWidth = pen.measureText("m").width, ink = isDark() ? "#f4f4f4" : "#111";
   const largestChange = shown.reduce((most, { box }) => Math.max(most, Math.abs(change(box.weights))), 1e-9);
   const [firstTop, step] = [topOf(view.root) - scrolled, state.inverted ? ROW : -ROW];
@@ -123,16 +111,6 @@ function boxAt({ offsetX, offsetY }) {
 
 // Search and the table
 
-function matcher(text) {
-  if (!text) return () => false;
-  try {
-    const pattern = new RegExp(text, text === text.toLowerCase() ? "i" : "");
-    return (name) => name.includes(text) || pattern.test(name);
-  } catch (notAPattern) {
-    return (name) => name.includes(text);
-  }
-}
-
 function search() {
   const text = $("search").value, weight = view.search(matcher(text));
   $("matched").textContent = !text ? "" : weight ? `Matched ${percent(weight)} (${amount(weight)})` : "No match";
@@ -180,25 +158,12 @@ function rebuild() {
   search();
 }
 
-function setTheme(dark) {
-  document.documentElement.classList.toggle("dark", dark);
+function showLegend() {
   const kinds = [...new Set(profile.frames.map(({ kind }) => kind))].filter((kind) => kind !== LABEL).sort();
   const entries = data.differential ? [["share grew", changeColour(1)], ["share shrank", changeColour(-1)]]
     : kinds.map((kind) => [KINDS[kind], kindColour(kind, 0.5)]);
-  $("legend").replaceChildren();
-  for (const [name, colour] of entries) {
-    element("i", "", $("legend")).style.background = colour;
-    $("legend").append(name);
-  }
+  legend(entries);
   draw();
-}
-
-function toggle(id, apply) {
-  $(id).onclick = () => {
-    const pressed = $(id).getAttribute("aria-pressed") !== "true";
-    $(id).setAttribute("aria-pressed", pressed);
-    apply(pressed);
-  };
 }
 
 function listThreads() {
@@ -231,31 +196,17 @@ const keys = {
   Enter: () => zoom(current || focus),
   Backspace: () => zoom(focus.parent || focus),
   Escape: () => zoom(view.root),
-  "/": () => $("search").select(),
   b: () => data.differential && $("earlier").click(),
-  d: () => $("theme").click(),
   i: () => $("invert").click(),
   t: () => $("list").click(),
 };
 
-addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (target === $("search")) {
-    if (key === "Enter" || key === "Escape") graph.focus();
-    return;
-  }
-  const isForControl = target.tagName === "SELECT" || (target.tagName === "BUTTON" && key === "Enter");
-  if (!Object.hasOwn(keys, key) || isForControl || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  if (key === "/") $("search").focus();
-  keys[key]();
-});
+bindKeys(keys, graph);
 canvas.onmousemove = (event) => boxAt(event) !== current && select(boxAt(event));
 canvas.onclick = (event) => boxAt(event) && zoom(boxAt(event));
 graph.onscroll = draw;
 $("search").oninput = search;
 $("reset").onclick = keys.Escape;
-$("theme").onclick = () => setTheme(!isDark());
 $("earlier").hidden = !data.differential;
 toggle("earlier", (pressed) => ((state.side = Number(pressed)), rebuild()));
 toggle("invert", (pressed) => ((state.inverted = pressed), rebuild()));
@@ -264,5 +215,5 @@ toggle("list", (pressed) => (($("functions").hidden = !pressed), fillTable()));
 document.title = $("title").textContent = data.title;
 rebuild();
 listThreads();
-setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
+followTheme(showLegend);
 new ResizeObserver(() => zoom(focus)).observe(graph);

@@ -25,7 +25,7 @@ static void write_bound(struct strbuf *out, const struct table *table, uint64_t 
     strbuf_puts(out, shift == 20 ? "M" : shift ? "K" : "");
 }
 
-static void write_label(struct strbuf *out, const struct table *table, const struct bucket *bucket,
+void write_bucket_label(struct strbuf *out, const struct table *table, const struct bucket *bucket,
                         const struct view_style *style) {
     strbuf_puts(out, bucket->is_below ? "(..." : "[");
     if (!bucket->is_below)
@@ -49,7 +49,7 @@ void write_histogram(struct strbuf *out, const struct table *table, const struct
     for (const struct bucket *bucket = row->buckets; bucket && bucket < row->buckets + row->count;
          bucket++) {
         size_t start = out->len, bar = (size_t)((__uint128_t)bucket->count * BAR_WIDTH / largest);
-        write_label(out, table, bucket, style);
+        write_bucket_label(out, table, bucket, style);
         strbuf_pad(out, start, -LABEL_WIDTH, ' ');
         strbuf_printf(out, "%8lu |", bucket->count);
         strbuf_repeat(out, '@', bar);

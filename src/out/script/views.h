@@ -41,6 +41,8 @@ void table_to_profile(const struct table *table, struct profile *profile,
 /* For the views' own files. */
 void write_histogram(struct strbuf *out, const struct table *table, const struct table_row *row,
                      const struct view_style *style);
+void write_bucket_label(struct strbuf *out, const struct table *table, const struct bucket *bucket,
+                        const struct view_style *style);
 void write_series(struct strbuf *out, const struct table *table, const struct table_row *row);
 /* The local time at which a series' point began, with `decimals` digits of the second. */
 void write_point_time(struct strbuf *out, const struct table *table, size_t age, const char *format,
