@@ -1,5 +1,6 @@
 #include "perf/counters.h"
 
+#include "perf/uprobe_keeper.h"
 #include "sys/closer.h"
 #include "sys/file.h"
 #include "sys/perf_event.h"
@@ -195,8 +196,10 @@ bool counters_open(counter_vec *counters, struct event_list *events, const struc
         ok = spec->attr.type == TOOL_EVENT_TYPE || open_event(&o, i, err);
     }
     vec_free(&o.cpus);
-    if (ok)
+    if (ok) {
         mark_narrowed(events);
+        events->keeper = counters->len ? uprobe_keeper_start(events, run) : NULL;
+    }
     return ok;
 }
 
@@ -205,11 +208,17 @@ void counters_switch(const counter_vec *counters, bool on) {
         ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void counters_close(counter_vec *counters, const struct event_list *events) {
+void counters_close(counter_vec *counters, struct event_list *events) {
     int_vec slow = {0};
     counters_switch(counters, false);
+    if (counters->len) {
+        uprobe_keeper_stop(events->keeper);
+        events->keeper = NULL;
+    }
     vec_each (counter, counters) {
-        if (events->specs.items[counter->event].attr.type == PERF_TYPE_TRACEPOINT)
+        const struct event_spec *spec = &events->specs.items[counter->event];
+        /* A probe can be removed only when its last counter is gone. */
+        if (spec->attr.type == PERF_TYPE_TRACEPOINT && !spec->is_probe)
             vec_push(&slow, counter->fd);
         else
             close(counter->fd);

@@ -19,7 +19,7 @@ typedef VEC(struct counter) counter_vec;
 bool counters_open(counter_vec *counters, struct event_list *events, const struct run *run,
                    bool per_cpu, bool on_exec, struct error *err);
 void counters_switch(const counter_vec *counters, bool on);
-void counters_close(counter_vec *counters, const struct event_list *events);
+void counters_close(counter_vec *counters, struct event_list *events);
 
 /* Whether the machine can count, or sample, an event at all. */
 bool event_is_available(const struct perf_event_attr *attr);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "perf/pmu.h"
+#include "probe/event.h"
 #include "tracefs/tracefs.h"
 
 #define MODIFIERS "ukhpPGHIDe"
@@ -68,6 +69,45 @@ static bool find_named(struct event_list *list, const char *name, struct event_s
     return pmu_find_event(name, spec, &list->arena);
 }
 
+static bool tracepoint_exists(struct arena *arena, const char *category, const char *name) {
+    event_name_vec found = {0};
+    return tracefs_list_events(arena, category, name, &found, &(struct error){0}) && found.len;
+}
+
+/* Adds a tracepoint and, if it is a probe, its further parts. */
+static bool add_tracepoint(struct event_list *list, struct event_name event, const char *modifiers,
+                           struct error *err) {
+    struct event_spec spec = {arena_printf(&list->arena, "%s:%s%s%s", event.category, event.name,
+                                           *modifiers ? ":" : "", modifiers),
+                              {.type = PERF_TYPE_TRACEPOINT},
+                              .tracepoint = event,
+                              .scale = 1};
+    for (unsigned part = 2;; part++, spec.is_part = true) {
+        const struct event_format *format =
+            tracefs_event_format(&list->arena, event.category, spec.tracepoint.name, err);
+        if (!format || !apply_modifiers(&spec, spec.is_part ? "" : modifiers, err))
+            return false;
+        spec.attr.config = format->id;
+        spec.is_probe =
+            event_format_field(format, "__probe_ip") || event_format_field(format, "__probe_func");
+        spec.may_be_uprobe = spec.is_probe && !streq(event.category, "probe");
+        vec_push_in(&list->arena, &list->specs, spec);
+        spec.tracepoint.name = probe_part_name(&list->arena, event.name, part);
+        if (!spec.is_probe ||
+            !tracepoint_exists(&list->arena, event.category, spec.tracepoint.name))
+            return true;
+    }
+}
+
+static bool is_part_of_another(const event_name_vec *events, const struct event_name *event) {
+    size_t len = probe_base_length(event->name);
+    for (const struct event_name *other = events->items; event->name[len] && other < event; other++)
+        if (streq(other->category, event->category) && strlen(other->name) == len &&
+            starts_with(event->name, other->name))
+            return true;
+    return false;
+}
+
 static bool add_tracepoints(struct event_list *list, const char *category, const char *name,
                             const char *modifiers, struct error *err) {
     event_name_vec found = {0};
@@ -77,20 +117,43 @@ static bool add_tracepoints(struct event_list *list, const char *category, const
         tracefs_no_such_event(category, name, err);
         return false;
     }
-    vec_each (each, &found) {
-        const struct event_format *format =
-            tracefs_event_format(&list->arena, each->category, each->name, err);
-        if (!format)
+    vec_each (each, &found)
+        if (!is_part_of_another(&found, each) && !add_tracepoint(list, *each, modifiers, err))
             return false;
-        struct event_spec spec = {arena_printf(&list->arena, "%s:%s%s%s", each->category,
-                                               each->name, *modifiers ? ":" : "", modifiers),
-                                  {.type = PERF_TYPE_TRACEPOINT, .config = format->id},
-                                  .tracepoint = *each,
-                                  .scale = 1};
-        if (!apply_modifiers(&spec, modifiers, err))
-            return false;
-        vec_push_in(&list->arena, &list->specs, spec);
+    return true;
+}
+
+/* An event that `trowel probe` has made comes before a probe of the same name. */
+static bool is_unplaced_probe(struct event_list *list, const char *text) {
+    char *rest = arena_strdup(&list->arena, text + (*text == '%'));
+    const char *category = strsep(&rest, ":"), *name = strsep(&rest, ":");
+    if (!name || !(*text == '%' || starts_with(text, STATIC_PREFIX) || is_probe_point(text)))
+        return false;
+    event_name_vec found = {0};
+    /* Whoever cannot look into tracefs is told why, as placing a probe would need more still. */
+    return !tracefs_list_events(&list->arena, category, name, &found, &(struct error){0})
+               ? !starts_with(text, STATIC_PREFIX)
+               : !found.len || *text == '%';
+}
+
+/* POINT [ARGUMENT...] or sdt_PROVIDER:NAME[:MODIFIERS] [ARGUMENT...] */
+static bool add_probe(struct event_list *list, const char *text, struct error *err) {
+    struct probe_request *request = arena_new(&list->arena, struct probe_request);
+    struct event_spec spec = {.attr.type = PERF_TYPE_TRACEPOINT, .scale = 1, .probe = request};
+    if (!(is_probe_point(text)
+              ? probe_point_parse(&list->arena, text, request, err)
+              : probe_request_parse(&list->arena, text, NULL, false, request, err)))
+        return false;
+    spec.name = request->text;
+    const char *modifiers = request->is_point ? NULL : strchr(request->function, ':');
+    if (modifiers) {
+        request->text = arena_copy(&list->arena, spec.name, strlen(spec.name) - strlen(modifiers));
+        request->function =
+            arena_copy(&list->arena, request->function, modifiers - request->function);
     }
+    if (modifiers && !apply_modifiers(&spec, modifiers + 1, err))
+        return false;
+    vec_push_in(&list->arena, &list->specs, spec);
     return true;
 }
 
@@ -109,6 +172,8 @@ static bool add_matching(struct event_list *list, const char *glob, const char *
 
 /* NAME[:MODIFIERS], NAME/TERMS/[MODIFIERS], PMU/TERMS/[MODIFIERS] or CATEGORY:NAME[:MODIFIERS] */
 static bool add_event(struct event_list *list, const char *text, struct error *err) {
+    if (is_unplaced_probe(list, text))
+        return add_probe(list, text, err);
     struct event_spec spec = {text, .scale = 1};
     char *rest = arena_strdup(&list->arena, text);
     bool has_terms = text[strcspn(text, ":/")] == '/';
@@ -147,14 +212,16 @@ static bool add_group(struct event_list *list, const char *text, struct error *e
     return true;
 }
 
-/* The length up to the next comma that is not between braces or slashes. */
-static size_t item_length(const char *text) {
+/* A comma does not count between braces or slashes, or in a probe between quotes. */
+size_t events_item_length(const char *text) {
+    bool is_probe = is_probe_point(text) || starts_with(text + (*text == '%'), STATIC_PREFIX);
+    char fence = is_probe ? '"' : *text == '{' ? '\0' : '/';
     size_t len = 0;
-    for (bool in_group = false, in_terms = false; text[len]; len++) {
-        if (text[len] == ',' && !in_group && !in_terms)
+    for (bool in_group = false, is_fenced = false; text[len]; len++) {
+        if (text[len] == ',' && !in_group && !is_fenced)
             break;
         in_group = text[len] == '{' || (in_group && text[len] != '}');
-        in_terms ^= text[len] == '/';
+        is_fenced ^= text[len] == fence;
     }
     return len;
 }
@@ -163,7 +230,7 @@ bool events_parse(struct event_list *list, const char *text, struct error *err) 
     size_t first = list->specs.len;
     do {
         text += strspn(text, " ,");
-        size_t len = item_length(text);
+        size_t len = events_item_length(text);
         const char *item = arena_copy(&list->arena, text, len);
         if (!(*item == '{' ? add_group(list, item, err) : add_event(list, item, err)))
             return false;
@@ -197,6 +264,9 @@ void events_set_cgroups(struct event_list *list, const char *names) {
 }
 
 void events_free(struct event_list *list) {
+    struct error err = {0};
+    if (!journal_close(list->journal, &err))
+        error_print(&err);
     arena_free(&list->arena);
     *list = (struct event_list){0};
 }

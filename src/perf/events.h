@@ -1,4 +1,5 @@
-/* Events as users write them: cycles:u, sched:sched_switch, r1a8, cpu/event=0x3c/, {a,b}. */
+/* Events as users write them: cycles:u, sched:sched_switch, r1a8, cpu/event=0x3c/, {a,b},
+ * and probes such as uprobe:libc:malloc or sdt_python:line, for which see event_probes.h. */
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +19,9 @@ struct event_spec {
     bool most_precise;  /* as precise as the CPU allows */
     bool has_own_cores; /* its PMU may be on only some CPUs, as in a hybrid processor */
     bool is_off_cpu;
+    const struct probe_request *probe; /* until it is placed; `name` is then what the user knows */
+    bool is_probe, may_be_uprobe;      /* whoever has placed it */
+    bool is_part; /* further sites of the event before it, which have other fields */
 
     /* These are set when it is opened. */
     bool is_unsupported;
@@ -29,13 +33,18 @@ struct event_list {
     VEC(struct event_spec) specs;
     size_t latest; /* where the events of the last call to events_parse begin */
     unsigned groups;
+    struct journal *journal;      /* of the probes that are placed, or NULL */
+    struct uprobe_keeper *keeper; /* while the counters are open, or NULL */
     struct arena arena;
 };
 
+/* The length of the first event in a list with commas. */
+size_t events_item_length(const char *text);
 /* Appends the events of a list with commas. */
 bool events_parse(struct event_list *list, const char *text, struct error *err);
 /* Sets a filter on the tracepoints that were parsed last. */
 bool events_filter(struct event_list *list, const char *filter, struct error *err);
 /* Gives each event in turn one of a list of cgroups; a single one serves for all. */
 void events_set_cgroups(struct event_list *list, const char *names);
+/* Removes the probes too, so close the counters first. */
 void events_free(struct event_list *list);

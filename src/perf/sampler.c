@@ -1,5 +1,6 @@
 #include "perf/sampler.h"
 
+#include "perf/event_probes.h"
 #include "perf/frames.h"
 #include "sym/kernel.h"
 #include "sym/procfs.h"
@@ -96,6 +97,8 @@ bool sampler_open(struct sampler *sampler, const struct target *target, struct e
                                 .events = events,
                                 .sink = sink,
                                 .is_delayed = sampling->delay_ns > 0};
+    if (!events_place_probes(events, target, true, err))
+        return false;
     size_t ring_size = sampling_configure(sampling, events, target_is_system_wide(target), err);
     if (!ring_size)
         return false;

@@ -1,6 +1,7 @@
 #include "perf/stat.h"
 
 #include "perf/counters.h"
+#include "perf/event_probes.h"
 #include "perf/stat_print.h"
 #include "sym/procfs.h"
 #include "sys/clock.h"
@@ -66,6 +67,23 @@ static void label_row(const struct stat_session *s, const struct counter *counte
     strbuf_free(&name);
 }
 
+static int compare_counters(const void *left, const void *right) {
+    const struct counter *a = left, *b = right;
+    return a->event != b->event     ? COMPARE(a->event, b->event)
+           : a->thread != b->thread ? COMPARE(a->thread, b->thread)
+                                    : COMPARE(a->cpu, b->cpu);
+}
+
+/* The parts of a probe count as one event. */
+static void join_parts(struct stat_session *s) {
+    bool any = false;
+    vec_each (counter, &s->counters)
+        for (; s->events->specs.items[counter->event].is_part; any = true)
+            counter->event--;
+    if (any)
+        vec_sort(&s->counters, compare_counters);
+}
+
 /* Counters come in the order of their events, and those of one row side by side. */
 static void make_rows(struct stat_session *s) {
     size_t at = 0;
@@ -80,7 +98,7 @@ static void make_rows(struct stat_session *s) {
             label_row(s, counter, &row);
             vec_push(&s->results.rows, row);
         }
-        if (s->results.rows.len == first)
+        if (s->results.rows.len == first && !row.spec->is_part)
             vec_push(&s->results.rows, row);
     }
 }
@@ -167,6 +185,7 @@ static bool measure(struct stat_session *s, struct error *err) {
         (options->interval_ns && !loop_every(loop, options->interval_ns, print_interval, s, err)) ||
         (options->delay_ns && !loop_every(loop, options->delay_ns, start_counting, s, err)))
         return false;
+    join_parts(s);
     if (!s->results.rows.len)
         make_rows(s);
     s->previous = xcalloc(s->counters.len + 1, sizeof(*s->previous));
@@ -214,7 +233,7 @@ int stat_run(const struct target *target, struct event_list *events,
              const struct stat_options *options, struct error *err) {
     struct stat_session s = {options, events, output_stderr()};
     if (!add_usual_events(events, options, target_is_system_wide(target), err) ||
-        !open_output(&s, err))
+        !events_place_probes(events, target, false, err) || !open_output(&s, err))
         return 1;
     if (options->cgroups)
         events_set_cgroups(events, options->cgroups);

@@ -85,16 +85,6 @@ static bool add_function(struct search *s, const struct elf_symbol *function) {
     return point != NULL;
 }
 
-static bool matches_demangled(const char *pattern, const char *name) {
-    bool matches = false;
-    for (int with_parameters = 0; with_parameters <= 1 && !matches; with_parameters++) {
-        char *readable = demangle(name, with_parameters);
-        matches = readable && wildcard_match(pattern, readable);
-        free(readable);
-    }
-    return matches;
-}
-
 /* Names that share an address get one probe, or every call would be counted twice. */
 static bool add_matching_functions(struct search *s, bool as_demangled) {
     const char *wanted = s->pattern->function;

@@ -46,6 +46,7 @@ struct debug_info *debug_info_of(struct elf_file *elf) {
 void debug_info_close(struct debug_info *info) {
     if (!info)
         return;
+    dwarf_cfi_end(info->eh_frame);
     dwarf_end(info->dwarf);
     vec_free(&info->units);
     vec_free(&info->ranges);
@@ -69,7 +70,7 @@ uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise) {
     return found ? number : otherwise;
 }
 
-static Dwarf_Die *unit_at(struct debug_info *info, uint64_t address) {
+Dwarf_Die *debug_info_unit_at(struct debug_info *info, uint64_t address) {
     size_t low = 0, high = info->ranges.len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -102,11 +103,11 @@ static size_t descend(Dwarf_Die *parent, uint64_t address, Dwarf_Die *scopes, in
 
 size_t debug_info_functions_at(struct debug_info *info, uint64_t address,
                                Dwarf_Die scopes[MAX_DIE_DEPTH]) {
-    Dwarf_Die *unit = unit_at(info, address);
+    Dwarf_Die *unit = debug_info_unit_at(info, address);
     return unit ? descend(unit, address, scopes, 0) : 0;
 }
 
-static const char *function_name(struct debug_info *info, Dwarf_Die *function) {
+const char *die_function_name(struct debug_info *info, Dwarf_Die *function) {
     const char *linkage_name = die_string(function, DW_AT_linkage_name);
     char *demangled = linkage_name ? demangle(linkage_name, false) : NULL;
     const char *name =
@@ -126,7 +127,7 @@ static const char *call_file(Dwarf_Die *unit, Dwarf_Die *call) {
 size_t elf_source_frames(struct elf_file *elf, uint64_t address, struct source_frame *frames,
                          size_t max) {
     struct debug_info *info = debug_info_of(elf);
-    Dwarf_Die *unit = info ? unit_at(info, address) : NULL, scopes[MAX_DIE_DEPTH];
+    Dwarf_Die *unit = info ? debug_info_unit_at(info, address) : NULL, scopes[MAX_DIE_DEPTH];
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
     if (!line || !max)
         return 0;
@@ -136,86 +137,10 @@ size_t elf_source_frames(struct elf_file *elf, uint64_t address, struct source_f
     size_t count = 0;
     for (size_t left = descend(unit, address, scopes, 0); left-- > 0 && count < max;) {
         Dwarf_Die *scope = &scopes[left];
-        frame.function = function_name(info, scope);
+        frame.function = die_function_name(info, scope);
         frames[count++] = frame;
         frame.file = call_file(unit, scope);
         frame.line = (int)die_number(scope, DW_AT_call_line, 0);
     }
     return MAX(count, 1);
-}
-
-static bool names_file(const char *wanted, const char *path) {
-    while (starts_with(wanted, "./"))
-        wanted += 2;
-    if (!path)
-        return false;
-    /* The path is as the compiler was given it, so either may be the longer. */
-    bool path_is_longer = strlen(path) >= strlen(wanted);
-    const char *longer = path_is_longer ? path : wanted, *shorter = path_is_longer ? wanted : path;
-    size_t extra = strlen(longer) - strlen(shorter);
-    return streq(longer + extra, shorter) && (!extra || longer[extra - 1] == '/');
-}
-
-struct line_search {
-    const char *file;
-    int line, column;
-    bool saw_file;
-    int next_line; /* the nearest later one that has code, or 0 */
-    struct hashmap copies;
-};
-
-static void search_unit(struct debug_info *info, Dwarf_Die *unit, struct line_search *search,
-                        address_vec *addresses) {
-    Dwarf_Lines *lines;
-    size_t count = 0;
-    if (dwarf_getsrclines(unit, &lines, &count) != 0)
-        return;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Line *line = dwarf_onesrcline(lines, i);
-        Dwarf_Addr address = 0;
-        int number = 0, column = 0;
-        bool is_statement = false, is_end = false;
-        dwarf_lineaddr(line, &address);
-        dwarf_lineno(line, &number);
-        dwarf_linecol(line, &column);
-        dwarf_linebeginstatement(line, &is_statement);
-        dwarf_lineendsequence(line, &is_end);
-        if (!is_statement || is_end || !names_file(search->file, dwarf_linesrc(line, NULL, NULL)))
-            continue;
-        search->saw_file = true;
-        if (number > search->line && (!search->next_line || number < search->next_line))
-            search->next_line = number;
-        if (number != search->line || (search->column && column != search->column))
-            continue;
-        /* A line's instructions are scattered; a probe belongs on the first of each copy. */
-        Dwarf_Die scopes[MAX_DIE_DEPTH];
-        size_t depth = debug_info_functions_at(info, address, scopes);
-        void *copy = depth ? scopes[depth - 1].addr : NULL;
-        if (unit_at(info, address) &&
-            hashmap_entry(&search->copies, &copy, sizeof(copy))->number++ == 0)
-            vec_push(addresses, address);
-    }
-}
-
-bool elf_line_addresses(struct elf_file *elf, const char *file, int line, int column,
-                        address_vec *addresses, struct error *err) {
-    struct debug_info *info = debug_info_of(elf);
-    if (!info)
-        return fail(err, 0, NO_DWARF_ADVICE, "%s has no debug information", elf->path);
-    struct line_search search = {file, line, column};
-    size_t before = addresses->len;
-    vec_each (unit, &info->units)
-        search_unit(info, unit, &search, addresses);
-    hashmap_free(&search.copies);
-    if (addresses->len > before)
-        return true;
-    if (!search.saw_file)
-        return fail(err, 0, NULL, "no code in %s comes from %s", elf->path, file);
-    if (column)
-        return fail(err, 0, "leave out the column", "no statement starts at %s:%d:%d", file, line,
-                    column);
-    fail(err, 0, NULL, "no code comes from %s:%d", file, line);
-    if (search.next_line)
-        error_advise(err, "the next line with code is %d", search.next_line);
-    return false;
 }

@@ -4,6 +4,8 @@
 
 #include "sym/elf.h"
 
+#define NO_DWARF_ADVICE "build it with -g, or install its debug package"
+
 bool elf_has_dwarf(struct elf_file *elf);
 
 struct source_frame {

@@ -21,6 +21,10 @@ static const struct ctype *type_of(struct debug_info *info, Dwarf_Die *die, int 
     return convert(info, &type, depth + 1);
 }
 
+const struct ctype *die_type(struct debug_info *info, Dwarf_Die *die) {
+    return type_of(info, die, 0);
+}
+
 static bool find_definition(Dwarf_Die *parent, int tag, const char *name, Dwarf_Die *out,
                             int depth) {
     die_each_child (child, parent) {
@@ -180,13 +184,12 @@ static const struct ctype *convert(struct debug_info *info, Dwarf_Die *die, int 
 
 enum { VECTOR_ARGUMENT_REGISTERS = 8, LARGEST_IN_REGISTERS = 16 };
 
-/* What the calling convention has handed out so far. */
-struct convention {
-    int integers, vectors, stack;
-    bool is_lost; /* after a struct passed by value, whose rules are not followed here */
-};
+/* A large result is written through a pointer, which x86-64 passes as the first argument. */
+struct convention convention_start(int machine, const struct ctype *result) {
+    return (struct convention){machine == EM_X86_64 && ctype_size(result) > LARGEST_IN_REGISTERS};
+}
 
-static void place_by_convention(struct convention *next, struct parameter *parameter) {
+void place_by_convention(struct convention *next, struct parameter *parameter) {
     uint64_t size = ctype_size(parameter->type);
     bool is_float = parameter->type->kind == CTYPE_FLOAT;
     next->is_lost |= size > 8 || ctype_is_record(parameter->type);
@@ -233,10 +236,8 @@ bool elf_parameters(struct elf_file *elf, uint64_t address, const struct paramet
     if (!info || !debug_info_functions_at(info, address, scopes))
         return fail(err, 0, NO_DWARF_ADVICE, "%s has no debug information%s", elf->path,
                     info ? " for that function" : "");
-    /* A large result is written through a pointer, which x86-64 passes as the first argument. */
-    bool has_hidden_argument = elf_machine(elf) == EM_X86_64 &&
-                               ctype_size(type_of(info, scopes, 0)) > LARGEST_IN_REGISTERS;
-    struct convention next = {has_hidden_argument, .is_lost = is_clone(elf, address)};
+    struct convention next = convention_start(elf_machine(elf), type_of(info, scopes, 0));
+    next.is_lost = is_clone(elf, address);
     VEC(struct parameter) found = {0};
     die_each_child (child, scopes) {
         if (dwarf_tag(child) != DW_TAG_formal_parameter)

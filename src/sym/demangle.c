@@ -1,6 +1,7 @@
 #include "sym/demangle.h"
 
 #include "base/strbuf.h"
+#include "base/text.h"
 
 #include <setjmp.h>
 
@@ -49,4 +50,14 @@ char *demangle(const char *name, bool with_parameters) {
     }
     strbuf_puts(&state.text, name + len);
     return strbuf_take(&state.text);
+}
+
+bool matches_demangled(const char *pattern, const char *name) {
+    bool matches = false;
+    for (int with_parameters = 0; with_parameters <= 1 && !matches; with_parameters++) {
+        char *readable = demangle(name, with_parameters);
+        matches = readable && wildcard_match(pattern, readable);
+        free(readable);
+    }
+    return matches;
 }

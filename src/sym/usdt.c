@@ -1,5 +1,7 @@
 #include "sym/usdt.h"
 
+#include "sym/elf_private.h"
+
 enum { STAPSDT_NOTE = 3, MAX_ARGUMENTS = 256 };
 
 /* Reads "-4@" or "8f@", which the oldest notes leave out, and returns what follows. */
@@ -70,11 +72,26 @@ static uint64_t read_address(struct elf_file *elf, struct cursor *c) {
     return elf_is_64_bit(elf) ? cursor_u64(c) : cursor_u32(c);
 }
 
+bool usdt_has_notes(struct elf_file *elf) {
+    GElf_Shdr header;
+    return elf_find_section(elf, ".note.stapsdt", 0, &header) && header.sh_size;
+}
+
+/* libelf takes a table of sections that is cut off for an empty one. */
+static bool has_lost_sections(struct elf_file *elf) {
+    size_t count = 0;
+    return elf->header.e_shnum && (elf_getshdrnum(elf->elf, &count) != 0 || !count);
+}
+
 bool usdt_read_sites(struct elf_file *elf, struct arena *arena, usdt_site_vec *sites,
                      struct error *err) {
     struct elf_section notes, base;
-    if (!elf_section(elf, ".note.stapsdt", &notes))
+    if (has_lost_sections(elf))
+        return fail(err, 0, NULL, "%s is a damaged ELF file: its sections are missing", elf->path);
+    if (!usdt_has_notes(elf))
         return true;
+    if (!elf_section(elf, ".note.stapsdt", &notes))
+        return fail(err, 0, NULL, "the USDT notes of %s are damaged", elf->path);
     bool has_base = elf_section(elf, ".stapsdt.base", &base), damaged = false;
     for (struct elf_note note; !damaged && note_next(&notes.bytes, &note);) {
         if (note.type != STAPSDT_NOTE || !streq(note.owner, "stapsdt"))

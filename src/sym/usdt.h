@@ -32,6 +32,7 @@ struct usdt_site {
 
 typedef VEC(struct usdt_site) usdt_site_vec;
 
+bool usdt_has_notes(struct elf_file *elf);
 /* Appends every site, in `arena`. A file without any is no error. */
 bool usdt_read_sites(struct elf_file *elf, struct arena *arena, usdt_site_vec *sites,
                      struct error *err);

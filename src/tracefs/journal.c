@@ -224,6 +224,11 @@ bool journal_close(struct journal *journal, struct error *err) {
     return ok;
 }
 
+bool journal_forget(struct journal *journal, struct error *err) {
+    return ftruncate(journal->fd, 0) == 0 ||
+           fail(err, errno, NULL, "cannot empty the journal in " FOLDER);
+}
+
 bool journal_keep(struct journal *journal, const char *name, struct error *err) {
     char *kept = xasprintf("%s.kept", name);
     journal->kept = renameat(journal->folder, journal->name, journal->folder, kept) == 0;

@@ -29,6 +29,8 @@ bool journal_guard(struct journal *journal, void (*last_rites)(void *context), v
 
 /* Undoes everything and frees the journal; accepts NULL. *err keeps an earlier failure. */
 bool journal_close(struct journal *journal, struct error *err);
+/* Lets the changes so far stay for good. */
+bool journal_forget(struct journal *journal, struct error *err);
 /* Lets the changes outlive us, until journal_undo_kept with the same name. Close it afterwards. */
 bool journal_keep(struct journal *journal, const char *name, struct error *err);
 /* Undoes a kept journal, if there is one. */

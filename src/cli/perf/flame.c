@@ -3,6 +3,7 @@
 #include "cli/perf/flame_inputs.h"
 #include "cli/perf/shared_options.h"
 #include "out/flame/flame.h"
+#include "perf/event_probes.h"
 #include "perf/profiles.h"
 
 #include <fcntl.h>
@@ -125,6 +126,7 @@ static bool sample(struct request *r, struct profile *profile, int *status, stru
     bool ok = !r->wanted.event || events_parse(&m->events, r->wanted.event, err);
     vec_each (filter, &r->filters)
         ok = ok && events_filter(&m->events, *filter, err);
+    ok = ok && events_place_probes(&m->events, &m->target, false, err);
     if (ok && m->events.specs.len > 1)
         return fail(err, 0, NULL, "a flame graph shows one event");
     m->sampling.usual_frequency = target_is_system_wide(&m->target) ? 99 : 999;
