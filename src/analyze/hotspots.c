@@ -92,8 +92,12 @@ static bool is_listed(const string_vec *wanted, const char *name) {
     return !wanted->len;
 }
 
-static bool passes(const struct hotspot_filter *filter, const struct function *function) {
-    return !(function->kind == FRAME_KERNEL ? filter->no_kernel : filter->no_user) &&
+bool hotspot_filter_passes(const struct hotspot_filter *filter, const struct stack *stack,
+                           size_t frame) {
+    const struct function *function = stack->frames[frame];
+    return (!filter->pid || stack->pid == filter->pid) &&
+           is_listed(&filter->threads, stack->thread_name) &&
+           !(function->kind == FRAME_KERNEL ? filter->no_kernel : filter->no_user) &&
            is_listed(&filter->libraries, function->library) &&
            is_listed(&filter->symbols, function->name);
 }
@@ -136,17 +140,13 @@ void hotspots_find(struct hotspots *out, const counted_stack_vec *stacks,
                    const struct hotspot_query *query) {
     *out = (struct hotspots){0};
     struct hashmap rows = {0};
-    const struct hotspot_filter *filter = &query->filter;
     vec_each (counted, stacks) {
         const struct stack *stack = counted->stack;
-        if (stack->event != query->event)
+        if (stack->event != query->event || stack->module)
             continue;
         weight_add(&out->all, counted->weight);
-        if ((filter->pid && stack->pid != filter->pid) ||
-            !is_listed(&filter->threads, stack->thread_name))
-            continue;
         for (uint32_t i = 0; i < (query->with_children ? stack->count : 1); i++)
-            if (passes(filter, stack->frames[i]))
+            if (hotspot_filter_passes(&query->filter, stack, i))
                 count(out, &rows, query, (struct appearance){counted, i});
     }
     hashmap_free(&rows);

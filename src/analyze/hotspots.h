@@ -34,6 +34,9 @@ struct hotspot_filter {
     bool no_kernel, no_user;
 };
 
+bool hotspot_filter_passes(const struct hotspot_filter *filter, const struct stack *stack,
+                           size_t frame);
+
 struct hotspot_query {
     uint32_t event;
     struct sort_keys keys;

@@ -2,6 +2,8 @@
 
 #include "sym/debug_info.h"
 #include "sym/kernel.h"
+#include "sym/kernel_image.h"
+#include "sys/privilege.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -17,6 +19,10 @@ struct machine {
     struct build_id kernel_build;
     char release[65], anchor[32]; /* the anchor is a symbol, whose address shows where it was put */
     uint64_t anchor_address, slide;
+
+    struct elf_file *image; /* its vmlinux, or NULL */
+    bool sought_image;
+    uint64_t image_shift;
 
     char unnamed_thread[16];
 };
@@ -36,6 +42,7 @@ void machine_free(struct machine *machine) {
     processes_free(machine->processes);
     symtab_free(&machine->kernel_modules);
     kernel_symbols_free(machine->running);
+    elf_close(machine->image);
     free(machine);
 }
 
@@ -46,7 +53,8 @@ struct processes *machine_processes(struct machine *machine) {
 void machine_expect_kernel(struct machine *machine, const struct build_id *id,
                            const char *release) {
     machine->kernel_build = *id;
-    snprintf(machine->release, sizeof(machine->release), "%s", release);
+    if (*release)
+        snprintf(machine->release, sizeof(machine->release), "%s", release);
 }
 
 uint64_t machine_kernel_address(struct machine *machine, const char *name) {
@@ -104,6 +112,64 @@ static void check_kernel(struct machine *machine) {
     }
 }
 
+void machine_use_kernel_image(struct machine *machine, struct elf_file *image) {
+    machine->image = image;
+}
+
+static void describe_running_kernel(struct machine *machine) {
+    struct utsname system;
+    uname(&system);
+    struct build_id ours = kernel_build_id();
+    machine_expect_kernel(machine, &ours, system.release);
+}
+
+static void seek_image(struct machine *machine) {
+    if (machine->kernel_match == KERNEL_SAME)
+        describe_running_kernel(machine);
+    if (!machine->image)
+        machine->image = kernel_image_find(&machine->kernel_build, machine->release);
+    if (!machine->image)
+        return;
+    const char *anchor = *machine->anchor ? machine->anchor : "_text";
+    uint64_t was_at = machine->anchor_address;
+    if (!was_at && machine->kernel_match == KERNEL_SAME)
+        was_at = kernel_address_of(machine->running, anchor);
+    struct elf_symbol symbol;
+    if ((!machine->kernel_build.size ||
+         build_id_equal(&machine->kernel_build, elf_build_id(machine->image))) &&
+        elf_find_symbol(machine->image, anchor, ELF_ANY, &symbol)) {
+        machine->image_shift = was_at ? symbol.address - was_at : 0;
+        return;
+    }
+    notice("%s is not the recorded kernel, and was not used", elf_path(machine->image));
+    elf_close(machine->image);
+    machine->image = NULL;
+}
+
+struct elf_file *machine_kernel_image(struct machine *machine, uint64_t address,
+                                      uint64_t *in_image) {
+    if (machine->kernel_match == KERNEL_UNCHECKED)
+        check_kernel(machine);
+    if (!machine->sought_image)
+        seek_image(machine);
+    machine->sought_image = true;
+    uint64_t offset;
+    *in_image = address + machine->image_shift;
+    return machine->image && elf_address_to_offset(machine->image, *in_image, &offset)
+               ? machine->image
+               : NULL;
+}
+
+static struct module_symbol image_symbol(struct machine *machine, uint64_t address) {
+    uint64_t in_image;
+    struct elf_file *image = machine_kernel_image(machine, address, &in_image);
+    struct elf_symbol found;
+    if (!image || !elf_symbol_at(image, in_image, &found))
+        return (struct module_symbol){0};
+    return (struct module_symbol){found.name, found.name, found.address - machine->image_shift,
+                                  found.size};
+}
+
 static struct module_symbol kernel_symbol(struct machine *machine, uint64_t address) {
     struct module_symbol recorded = module_symbol_at(machine->kernel, address);
     if (recorded.name)
@@ -115,9 +181,33 @@ static struct module_symbol kernel_symbol(struct machine *machine, uint64_t addr
     if (machine->kernel_match != KERNEL_SAME ||
         (machine->slide && symtab_find(&machine->kernel_modules, address)) ||
         !kernel_symbol_at(machine->running, address + machine->slide, &found))
-        return recorded;
+        return image_symbol(machine, address);
     return (struct module_symbol){found.name, found.name, found.address - machine->slide,
                                   found.size};
+}
+
+struct module_symbol machine_symbol_at(struct machine *machine, struct module *module,
+                                       uint64_t place) {
+    return module == machine->kernel ? kernel_symbol(machine, place)
+                                     : module_symbol_at(module, place);
+}
+
+bool machine_read_kernel(struct machine *machine, uint64_t start, void *out, size_t size,
+                         struct error *err) {
+    if (machine->kernel_match == KERNEL_UNCHECKED)
+        check_kernel(machine);
+    if (machine->kernel_match != KERNEL_SAME)
+        return fail(err, 0, "name its vmlinux with -k", "it is in another kernel than this");
+    const char *advice =
+        kernel_is_locked_down() ? LOCKDOWN_ADVICE : "run as root, or name the vmlinux with -k";
+    /* A recording says where to read, so what is there must be the function that it names. */
+    const char *name = kernel_symbol(machine, start).name;
+    struct kernel_symbol now;
+    if (!name || !kernel_symbol_at(machine->running, start + machine->slide, &now) ||
+        now.address != start + machine->slide || now.size < size || !streq(now.name, name))
+        return fail(err, 0, advice, "the running kernel hides it, or has it in another place");
+    return kernel_read(now.address, out, size) ||
+           fail(err, errno, advice, "the kernel's code cannot be read");
 }
 
 struct named_frame machine_name_frame(struct machine *machine, const struct sample *sample,

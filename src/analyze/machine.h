@@ -22,6 +22,19 @@ uint64_t machine_kernel_address(struct machine *machine, const char *name);
 /* Applies a record that is not a sample. False if it is damaged. */
 bool machine_apply(struct machine *machine, const struct perf_event_header *record);
 
+/* Takes over the recorded kernel's vmlinux, which is otherwise sought in the usual places. */
+void machine_use_kernel_image(struct machine *machine, struct elf_file *image);
+/* The vmlinux that holds an address of the kernel, and that address in it; or NULL. */
+struct elf_file *machine_kernel_image(struct machine *machine, uint64_t address,
+                                      uint64_t *in_image);
+/* Reads a function of the recorded kernel from the running one, if they are the same. */
+bool machine_read_kernel(struct machine *machine, uint64_t start, void *out, size_t size,
+                         struct error *err);
+
+/* As module_symbol_at, for the kernel too. */
+struct module_symbol machine_symbol_at(struct machine *machine, struct module *module,
+                                       uint64_t place);
+
 struct named_frame {
     struct location at;
     const char *path; /* of the file or the kernel's module; "[unknown]" if there is none */

@@ -12,6 +12,8 @@ enum { UNNAMED_SIZE = 288 };
 
 /* The functions at one address: more than one if calls were inlined there. */
 struct site {
+    struct module *module; /* or NULL */
+    uint64_t place;
     size_t count;
     const struct function *functions[];
 };
@@ -26,6 +28,17 @@ struct stack_table {
     counted_stack_vec stacks;
     struct strbuf key;
 };
+
+size_t function_stem_length(const char *name) {
+    static const char suffixes[][12] = {".constprop.", ".isra.", ".part.",     ".cold",
+                                        ".lto_priv.",  ".llvm.", ".localalias"};
+    size_t len = strlen(name);
+    for (size_t i = 0; i < ARRAY_LEN(suffixes); i++) {
+        const char *found = strstr(name, suffixes[i]);
+        len = found ? MIN(len, (size_t)(found - name)) : len;
+    }
+    return len;
+}
 
 struct stack_table *stack_table_new(struct machine *machine, struct stack_options options) {
     struct stack_table *table = xmalloc(sizeof(*table));
@@ -73,9 +86,10 @@ static void make_up_name(const struct named_frame *frame, bool with_library, cha
                          struct function *function) {
     const char *library = function->library;
     struct module *module = frame->at.module;
-    uint64_t start = frame->at.place;
+    struct module_symbol range;
     bool has_start =
-        module && unwind_function_start(module, start - frame->is_return_address, &start);
+        module && unwind_function_range(module, frame->at.place - frame->is_return_address, &range);
+    uint64_t start = has_start ? range.start : frame->at.place;
     function->name = name;
     if (!with_library) {
         snprintf(name, UNNAMED_SIZE, "0x%016lx", start);
@@ -94,7 +108,7 @@ static struct site *describe(struct stack_table *table, const struct named_frame
     size_t found = options->with_inlined || options->with_lines ? frame_sources(frame, sources) : 0;
     size_t count = options->with_inlined ? MAX(found, 1) : 1;
     struct site *site = arena_alloc(&table->site_arena, sizeof(*site) + count * sizeof(void *));
-    site->count = count;
+    *site = (struct site){frame->at.module, frame->at.place, count};
 
     struct function real = {frame->at.symbol.name, path_base(frame->path), .kind = frame->kind};
     char unnamed[UNNAMED_SIZE];
@@ -129,6 +143,34 @@ static const struct site *site_of(struct stack_table *table, const struct sample
     return site;
 }
 
+/* Counts a sample towards the stack that is in the table's key. */
+static void count_key(struct stack_table *table, const struct sample *sample) {
+    struct strbuf *key = &table->key;
+    ((struct stack *)key->data)->count = (key->len - sizeof(struct stack)) / sizeof(void *);
+    struct hashmap_entry *entry = hashmap_entry(&table->places, key->data, key->len);
+    if (!entry->number) {
+        vec_push(&table->stacks, (struct counted_stack){(const struct stack *)entry->key});
+        entry->number = table->stacks.len;
+    }
+    struct counted_stack *counted = &table->stacks.items[entry->number - 1];
+    weight_add(&counted->weight, (struct weight){1, sample->period});
+    counted->fadings = 0;
+}
+
+static void count_instruction(struct stack_table *table, const struct sample *sample,
+                              struct stack *head) {
+    const struct site *site = site_of(table, sample, 0);
+    if (!site->module)
+        return;
+    head->module = site->module;
+    head->place = site->place;
+    head->detail = NULL;
+    strbuf_truncate(&table->key, 0);
+    strbuf_add(&table->key, head, sizeof(*head));
+    strbuf_add(&table->key, &site->functions[site->count - 1], sizeof(void *));
+    count_key(table, sample);
+}
+
 void stack_table_add(struct stack_table *table, const struct sample *sample, const char *detail) {
     const struct stack_options *options = &table->options;
     struct stack head = {
@@ -147,15 +189,9 @@ void stack_table_add(struct stack_table *table, const struct sample *sample, con
         const struct site *site = site_of(table, sample, i);
         strbuf_add(key, site->functions, site->count * sizeof(void *));
     }
-    ((struct stack *)key->data)->count = (key->len - sizeof(head)) / sizeof(void *);
-    struct hashmap_entry *entry = hashmap_entry(&table->places, key->data, key->len);
-    if (!entry->number) {
-        vec_push(&table->stacks, (struct counted_stack){(const struct stack *)entry->key});
-        entry->number = table->stacks.len;
-    }
-    struct counted_stack *counted = &table->stacks.items[entry->number - 1];
-    weight_add(&counted->weight, (struct weight){1, sample->period});
-    counted->fadings = 0;
+    count_key(table, sample);
+    if (options->with_instructions)
+        count_instruction(table, sample, &head);
 }
 
 const counted_stack_vec *stack_table_stacks(const struct stack_table *table) {
@@ -177,6 +213,8 @@ static void forget_unused(struct stack_table *table) {
     struct arena arena = {0};
     struct hashmap used = {.arena = &arena};
     vec_each (counted, &table->stacks) {
+        if (counted->stack->module)
+            counted->stack->module->is_used = true;
         hashmap_put_u64(&used, (uintptr_t)counted->stack->thread_name, table);
         hashmap_put_u64(&used, (uintptr_t)counted->stack->detail, table);
         for (size_t i = 0; i < counted->stack->count; i++) {

@@ -14,6 +14,9 @@ struct function {
     uint64_t place;
 };
 
+/* The length of a name without what a compiler adds for its copies, such as ".isra.0". */
+size_t function_stem_length(const char *name);
+
 struct weight {
     uint64_t samples, period;
 };
@@ -25,6 +28,9 @@ static inline void weight_add(struct weight *sum, struct weight more) {
 
 struct stack {
     const char *thread_name, *detail;
+    /* Set if this counts one instruction. Its samples are also in an ordinary stack. */
+    struct module *module;
+    uint64_t place;
     uint32_t event;
     int32_t pid, tid, cpu; /* 0 unless the table tells them apart */
     uint32_t is_cut, count;
@@ -35,6 +41,7 @@ struct stack_options {
     bool by_process, by_thread, by_cpu;
     bool leaves_only;
     bool with_inlined, with_lines;
+    bool with_instructions;
     bool unnamed_as_library; /* code without a name is "[library+0x1f0]", not a bare address */
 };
 

@@ -11,6 +11,8 @@ static const struct command *const subcommands[] = {
     &perf_stat_command,
     &perf_record_command,
     &perf_report_command,
+    &perf_annotate_command,
+    &perf_diff_command,
     &perf_script_command,
     &perf_list_command,
     &perf_evlist_command,

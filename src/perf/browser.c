@@ -1,6 +1,6 @@
 #include "perf/browser.h"
 
-#include "out/terminal/table_view.h"
+#include "perf/annotation_view.h"
 
 #include <stdio.h>
 
@@ -24,6 +24,8 @@ struct browser {
     /* What has been zoomed into. The names are copies, as those of a live view come and go. */
     char library[NAME_MAX + 1], process[64];
     const char *library_name;
+    struct annotation_view annotation;
+    uint64_t annotated_row;
 };
 
 struct row_text {
@@ -219,8 +221,31 @@ static void next_event(void *context, const struct view_row *selected) {
     show_anew(b);
 }
 
+static void annotate_row(void *context, const struct view_row *selected) {
+    struct browser *b = context;
+    const struct item *item = selected ? selected->data : NULL;
+    if (!item)
+        return;
+    struct appearance at = item->hotspot->heaviest;
+    const struct function *const *function = &at.counted->stack->frames[at.frame];
+    while ((*function)->kind == FRAME_INLINED)
+        function++;
+    bool is_call = item->call && item->call->name && !item->call->is_inlined;
+    b->annotated_row = selected->id;
+    annotation_view_enter(&b->annotation, b->view, &b->query,
+                          is_call ? item->call->name : (*function)->name,
+                          is_call ? NULL : (*function)->library);
+}
+
+static void leave_annotation(void *context) {
+    struct browser *b = context;
+    show_anew(b);
+    table_view_select(b->view, b->annotated_row);
+}
+
 bool browser_run(const struct browser_source *source, struct loop *loop, struct error *err) {
     const struct view_key keys[] = {
+        {'a', "annotate", annotate_row},
         {'p', "process", zoom_process},
         {'d', "library", zoom_library},
         {VIEW_KEY_ESCAPE, "zoom out", zoom_out},
@@ -230,12 +255,26 @@ bool browser_run(const struct browser_source *source, struct loop *loop, struct 
     };
     struct browser b = {source, source->query};
     b.spec = (struct view_spec){b.columns, keys, .refresh_ns = source->refresh_ns, fill, &b};
+    b.annotation = (struct annotation_view){source, leave_annotation, &b};
     lay_out(&b);
     struct table_view *view = table_view_open(loop, &b.spec, err);
+    if (view && source->annotated) {
+        annotation_view_enter(&b.annotation, view, &b.query, source->annotated->name,
+                              source->annotated->library);
+        table_view_refresh(view);
+    }
     if (view)
         loop_run(loop);
     table_view_close(view);
+    annotation_view_free(&b.annotation);
     hotspots_free(&b.hotspots);
     arena_free(&b.arena);
     return view;
+}
+
+bool browser_run_alone(const struct browser_source *source, struct error *err) {
+    struct loop *loop = loop_open(err);
+    bool ok = loop && browser_run(source, loop, err);
+    loop_close(loop);
+    return ok;
 }

@@ -97,6 +97,10 @@ bool recording_open(struct recording *r, const struct reading_options *options, 
     r->machine = machine_new(PROCESSES_RECORDED);
     processes_set_symfs(machine_processes(r->machine), options->symfs);
     machine_expect_kernel(r->machine, &(struct build_id){0}, feature_text(r, FEATURE_OS_RELEASE));
+    struct elf_file *image = NULL;
+    if (options->vmlinux && !(image = elf_open(options->vmlinux, err)))
+        return false;
+    machine_use_kernel_image(r->machine, image);
     learn_builds(r);
     read_formats(r);
     name_events(r);

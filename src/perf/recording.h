@@ -12,6 +12,7 @@ enum { STATUS_DAMAGED = 2 };
 struct reading_options {
     const char *path;         /* NULL for perf.data or, if there is none, a pipe on stdin */
     const char *symfs;        /* or NULL */
+    const char *vmlinux;      /* or NULL */
     struct time_ranges times; /* of the samples to keep */
     bool without_unwinding;   /* stacks are not wanted */
 };

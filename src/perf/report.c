@@ -32,6 +32,7 @@ struct stack_options report_stack_options(const struct report_options *options,
         .by_cpu = sort_keys_have(keys, KEY_CPU),
         .leaves_only = !query->with_calls,
         .with_inlined = options->with_inlined,
+        .with_instructions = is_interactive,
         .with_lines = sort_keys_have(keys, KEY_SRCLINE),
     };
 }
@@ -104,15 +105,20 @@ static const counted_stack_vec *all_stacks(void *context, struct strbuf *title) 
 }
 
 static bool browse(struct report *r, struct error *err) {
-    struct browser_source source = {
-        &r->recording.file.events, r->query, r->options->style.least_percent, .with_samples = true,
-        .stacks = all_stacks,      r};
+    struct annotator annotator = {r->recording.machine,
+                                  .sources.symfs = r->recording.options.symfs};
+    struct browser_source source = {&r->recording.file.events,
+                                    r->query,
+                                    r->options->style.least_percent,
+                                    .with_samples = true,
+                                    .stacks = all_stacks,
+                                    r,
+                                    &annotator};
     source.query.event = UINT32_MAX;
     vec_each (counted, stack_table_stacks(r->table))
         source.query.event = MIN(source.query.event, counted->stack->event);
-    struct loop *loop = loop_open(err);
-    bool ok = loop && browser_run(&source, loop, err);
-    loop_close(loop);
+    bool ok = browser_run_alone(&source, err);
+    source_files_free(&annotator.sources);
     return ok;
 }
 

@@ -164,14 +164,17 @@ int top_run(const struct target *target, struct event_list *events, const struct
              clock_ns(CLOCK_MONOTONIC) - start < FIRST_REFRESH_NS &&
              loop_step(top.sampler.run.loop, -1);)
             continue;
+        struct annotator annotator = {top.sampler.machine};
         struct browser_source source = {&top.sampler.recorded,
                                         top.query,
                                         report->style.least_percent,
                                         report->style.max_rows,
                                         .refresh_ns = options->refresh_ns,
                                         current_stacks,
-                                        &top};
+                                        &top,
+                                        &annotator};
         ok = browser_run(&source, top.sampler.run.loop, err);
+        source_files_free(&annotator.sources);
     } else if (ok) {
         ok = show_as_text(&top, err);
     }

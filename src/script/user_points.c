@@ -62,14 +62,11 @@ static bool check_instruction(struct search *s, const struct elf_symbol *functio
     if (function->size && address - function->address >= function->size)
         return fail(s->err, 0, NULL, "The offset is outside %s, which has %lu bytes",
                     function->name, function->size);
-    if (elf_starts_instruction(s->elf, function->address, address, &starts, s->err))
-        return starts ||
-               fail(s->err, 0, "a probe there would break the program; --unsafe allows it",
-                    "%s+%lu is in the middle of an instruction", function->name,
-                    address - function->address);
-    error_advise(s->err,
-                 "install libcapstone so that the offset can be checked, or run with --unsafe");
-    return false;
+    if (!elf_starts_instruction(s->elf, function->address, address, &starts, s->err))
+        return false;
+    return starts || fail(s->err, 0, "a probe there would break the program; --unsafe allows it",
+                          "%s+%lu is in the middle of an instruction", function->name,
+                          address - function->address);
 }
 
 static bool add_function(struct search *s, const struct elf_symbol *function) {

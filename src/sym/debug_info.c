@@ -131,7 +131,8 @@ size_t elf_source_frames(struct elf_file *elf, uint64_t address, struct source_f
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
     if (!line || !max)
         return 0;
-    struct source_frame frame = {.file = dwarf_linesrc(line, NULL, NULL)};
+    struct source_frame frame = {.file = dwarf_linesrc(line, NULL, NULL),
+                                 .folder = die_string(unit, DW_AT_comp_dir)};
     dwarf_lineno(line, &frame.line);
     frames[0] = frame;
     size_t count = 0;

@@ -12,6 +12,7 @@ struct source_frame {
     const char *function; /* demangled, without parameters; or NULL */
     const char *file;     /* or NULL */
     int line;
+    const char *folder; /* where it was compiled, if `file` is relative; or NULL */
 };
 
 /* Describes an address, the innermost inlined function first and the real one last. Returns how

@@ -1,5 +1,4 @@
-/* Machine code, read through Capstone. The library is large and seldom needed, so it is loaded on
- * first use. */
+/* Where a file's instructions begin. */
 #pragma once
 
 #include "sym/elf.h"

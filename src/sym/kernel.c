@@ -2,6 +2,7 @@
  * microseconds. So the list is read only by those who may not load programs, or to find a name. */
 #include "sym/kernel.h"
 
+#include "sym/elf.h"
 #include "sym/symtab.h"
 #include "sys/file.h"
 
@@ -68,15 +69,26 @@ static bool command(enum bpf_cmd what, int fd, void *value) {
     return bpf(what, &attr) == 0;
 }
 
-#define LOAD_MAP_VALUE(reg, map, offset)                                                           \
-    {BPF_LD | BPF_DW | BPF_IMM, reg, BPF_PSEUDO_MAP_VALUE, 0, map}, {                              \
-        .imm = (offset)                                                                            \
+#define LOAD_WIDE(reg, kind, low, high)                                                            \
+    {BPF_LD | BPF_DW, reg, kind, 0, low}, {                                                        \
+        .imm = (high)                                                                              \
     }
+#define LOAD_MAP_VALUE(reg, map, offset) LOAD_WIDE(reg, BPF_PSEUDO_MAP_VALUE, map, offset)
 #define MOVE(reg, value)                                                                           \
     { BPF_ALU64 | BPF_MOV | BPF_K, reg, 0, 0, value }
 
+static int load_code(const struct bpf_insn *code, size_t count) {
+    static const char license[] = "GPL"; /* as the helpers demand */
+    union bpf_attr attr;
+    memset(&attr, 0, sizeof(attr));
+    attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+    attr.insns = (uintptr_t)code;
+    attr.insn_cnt = count;
+    attr.license = (uintptr_t)license;
+    return bpf(BPF_PROG_LOAD, &attr);
+}
+
 static bool load_program(struct kernel_symbols *kernel) {
-    static const char license[] = "GPL"; /* as the helper demands */
     char format[8] = "%pS";
     int formats = create_value(sizeof(format), BPF_F_RDONLY_PROG);
     if (formats < 0)
@@ -92,14 +104,8 @@ static bool load_program(struct kernel_symbols *kernel) {
         MOVE(BPF_REG_0, 0),
         {BPF_JMP | BPF_EXIT},
     };
-    union bpf_attr attr;
-    memset(&attr, 0, sizeof(attr));
-    attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-    attr.insns = (uintptr_t)code;
-    attr.insn_cnt = ARRAY_LEN(code);
-    attr.license = (uintptr_t)license;
     if (command(BPF_MAP_UPDATE_ELEM, formats, format) && command(BPF_MAP_FREEZE, formats, NULL))
-        kernel->program = bpf(BPF_PROG_LOAD, &attr);
+        kernel->program = load_code(code, ARRAY_LEN(code));
     close(formats);
     return kernel->program >= 0;
 }
@@ -189,6 +195,34 @@ uint64_t kernel_address_of(struct kernel_symbols *kernel, const char *name) {
         if (strncmp(line + NAME_COLUMN, name, len) == 0 && strchr("\t\n", line[NAME_COLUMN + len]))
             return strtoull(line, NULL, 16);
     return 0;
+}
+
+static bool read_by_program(uint64_t address, uint8_t *out, size_t size) {
+    int value = create_value(size, 0);
+    const struct bpf_insn code[] = {
+        LOAD_MAP_VALUE(BPF_REG_1, value, 0),
+        MOVE(BPF_REG_2, (int32_t)size),
+        LOAD_WIDE(BPF_REG_3, 0, (int32_t)address, (int32_t)(address >> 32)),
+        {BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel},
+        {BPF_JMP | BPF_EXIT},
+    };
+    int program = value < 0 ? -1 : load_code(code, ARRAY_LEN(code));
+    union bpf_attr run;
+    memset(&run, 0, sizeof(run));
+    run.test.prog_fd = program;
+    bool ok = program >= 0 && bpf(BPF_PROG_TEST_RUN, &run) == 0 &&
+              !(errno = -(int)run.test.retval) && command(BPF_MAP_LOOKUP_ELEM, value, out);
+    close_if_open(program);
+    close_if_open(value);
+    return ok;
+}
+
+/* Many kernels are built without /proc/kcore, and some without BPF. */
+bool kernel_read(uint64_t address, void *out, size_t size) {
+    struct elf_file *core = elf_open("/proc/kcore", &(struct error){0});
+    bool ok = core && elf_read(core, address, out, size) == size;
+    elf_close(core);
+    return ok || read_by_program(address, out, size);
 }
 
 struct build_id kernel_build_id(void) {

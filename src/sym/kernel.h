@@ -21,5 +21,8 @@ bool kernel_symbol_at(struct kernel_symbols *kernel, uint64_t address, struct ke
 /* The address of a function or variable, or 0. Reads /proc/kallsyms only as far as that name. */
 uint64_t kernel_address_of(struct kernel_symbols *kernel, const char *name);
 
+/* Reads the running kernel's memory. False, with the cause in errno, if that is not allowed. */
+bool kernel_read(uint64_t address, void *out, size_t size);
+
 /* Empty if it cannot be read. */
 struct build_id kernel_build_id(void);

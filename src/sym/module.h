@@ -19,7 +19,7 @@ struct module {
     enum module_kind kind;
     bool is_mismatched; /* the file at its path is another build, and was not used */
     bool is_sampled;    /* for the profiler to set */
-    bool is_used;       /* scratch for processes_forget_ended */
+    bool is_used;       /* set it to have the next processes_forget_ended keep the module */
 
     /* What a recording brought along. It is asked before the module itself. */
     struct symtab recorded;

@@ -399,11 +399,13 @@ static void forget_unused_modules(struct processes *all) {
             module_free(*module);
     }
     all->modules.len = count;
+    vec_each (module, &all->modules)
+        (*module)->is_used = false;
 }
 
 void processes_forget_ended(struct processes *all) {
     vec_each (module, &all->modules)
-        (*module)->is_used = (*module)->kind == MODULE_KERNEL;
+        (*module)->is_used |= (*module)->kind == MODULE_KERNEL;
     struct hashmap kept = {0};
     hashmap_each (entry, &all->tasks) {
         struct task *task = entry->value;

@@ -289,11 +289,12 @@ bool cfi_find_row(struct cfi *cfi, uint64_t address, struct cfi_row *row) {
     return row->cfa.kind != RULE_SAME;
 }
 
-bool cfi_find_function(struct cfi *cfi, uint64_t address, uint64_t *start) {
+bool cfi_find_function(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *size) {
     struct fde fde;
     if (!find_fde(cfi, address, &fde))
         return false;
     *start = fde.start;
+    *size = fde.size;
     return true;
 }
 

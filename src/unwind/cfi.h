@@ -47,6 +47,6 @@ struct cfi {
 
 /* False if nothing describes that address, or what does is damaged. */
 bool cfi_find_row(struct cfi *cfi, uint64_t address, struct cfi_row *row);
-/* The start of the function that holds an address. */
-bool cfi_find_function(struct cfi *cfi, uint64_t address, uint64_t *start);
+/* The extent of the function that holds an address. */
+bool cfi_find_function(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *size);
 void cfi_free(struct cfi *cfi);

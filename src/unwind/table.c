@@ -84,11 +84,11 @@ const struct unwind_row *unwind_row_at(struct module *module, uint64_t place) {
     return entry->value;
 }
 
-bool unwind_function_start(struct module *module, uint64_t place, uint64_t *start) {
+bool unwind_function_range(struct module *module, uint64_t place, struct module_symbol *out) {
     uint64_t address, function;
     if (!module_address(module, place, &address) ||
-        !cfi_find_function(&table_of(module)->eh_frame, address, &function))
+        !cfi_find_function(&table_of(module)->eh_frame, address, &function, &out->size))
         return false;
-    *start = place - (address - function);
+    out->start = place - (address - function);
     return true;
 }

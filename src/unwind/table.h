@@ -18,6 +18,6 @@ struct unwind_row {
 };
 
 NEVER_NULL const struct unwind_row *unwind_row_at(struct module *module, uint64_t place);
-/* The place where the function around a place starts, which the tables know even if it is stripped.
+/* The start and size of the function around a place, which the tables know even if it is stripped.
  */
-bool unwind_function_start(struct module *module, uint64_t place, uint64_t *start);
+bool unwind_function_range(struct module *module, uint64_t place, struct module_symbol *out);

@@ -17,9 +17,20 @@ static const struct command version_flag = {
     .name = "--version", .summary = "The same.", .usage = "", .run = print_version};
 
 static const struct command *const subcommands[] = {
-    &perf_stat_command,         &perf_record_command, &perf_report_command, &perf_script_command,
-    &perf_top_command,          &flame_command,       &perf_list_command,   &perf_evlist_command,
-    &perf_buildid_list_command, &version_command,     &version_flag,        NULL,
+    &perf_stat_command,
+    &perf_record_command,
+    &perf_report_command,
+    &perf_annotate_command,
+    &perf_diff_command,
+    &perf_script_command,
+    &perf_top_command,
+    &flame_command,
+    &perf_list_command,
+    &perf_evlist_command,
+    &perf_buildid_list_command,
+    &version_command,
+    &version_flag,
+    NULL,
 };
 
 const struct command perf_command = {

@@ -11,6 +11,7 @@ struct view_column {
     int width;     /* 0: as wide as its texts, as far as the terminal allows */
     bool numeric;  /* set to the right, and sorted by `number`, largest first */
     bool keep_end; /* a text that is too long loses its start, as suits a path */
+    bool is_prose; /* not a name, so a backslash in it need not be doubled */
 };
 
 struct view_cell {
@@ -60,6 +61,8 @@ void table_view_title(struct table_view *view, const char *fmt, ...) PRINTF_LIKE
 
 /* Shows another table, as after a zoom, from its top and with nothing open or searched for. */
 void table_view_switch(struct table_view *view, const struct view_spec *spec);
+/* Has the next fill select the top row with this id, in the middle of the page if it is off it. */
+void table_view_select(struct table_view *view, uint64_t id);
 /* Shows a line at the foot until the next key. */
 void table_view_message(struct table_view *view, const char *fmt, ...) PRINTF_LIKE(2);
 /* Fills and draws the table now. */

@@ -89,7 +89,8 @@ static int wanted_width(const struct table_view *view, size_t column) {
         return MAX(width, view->spec.columns[column].width);
     for (size_t i = view->top; i < end_of_page(view); i++) {
         const struct view_line *line = &view->lines.items[i];
-        struct shown shown = shown_of(line->row.cells[column].text, true);
+        struct shown shown =
+            shown_of(line->row.cells[column].text, !view->spec.columns[column].is_prose);
         width = MAX(width, MIN(indent_of(view, line, column) + shown.width, COLS));
         vec_free(&shown.characters);
     }
@@ -138,7 +139,7 @@ static int draw_row(const struct table_view *view, size_t index, const int *widt
     put_line(y, index == view->selected ? A_REVERSE : A_NORMAL, "");
     for (int i = 0, x = 0; i < (int)view->column_count; x += widths[i++] + GAP) {
         const struct view_column *column = &view->spec.columns[i];
-        struct shown shown = shown_of(line->row.cells[i].text, true);
+        struct shown shown = shown_of(line->row.cells[i].text, !column->is_prose);
         int inset = MIN(indent_of(view, line, i), MAX(widths[i] - LEAST_WIDTH, 2));
         if (inset && line->row.has_children)
             mvaddch(y, x + inset - 2, line->is_open ? '-' : '+');

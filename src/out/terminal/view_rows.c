@@ -27,6 +27,16 @@ static bool matches_search(const struct table_view *view, const struct view_row 
     return !view->search.len;
 }
 
+static uint64_t path_of(const struct view_line *parent, uint64_t id) {
+    uint64_t ids[] = {parent ? parent->path : 0, id};
+    return hash_bytes(ids, sizeof(ids));
+}
+
+void table_view_select(struct table_view *view, uint64_t id) {
+    view->wanted_path = path_of(NULL, id);
+    view->follows_row = true;
+}
+
 static void add_children(struct table_view *view, const struct view_line *parent) {
     view_line_vec children = {0};
     view->siblings = &children;
@@ -39,8 +49,7 @@ static void add_children(struct table_view *view, const struct view_line *parent
     vec_each (line, &children) {
         if (!parent && !matches_search(view, &line->row))
             continue;
-        uint64_t ids[] = {parent ? parent->path : 0, line->row.id};
-        line->path = hash_bytes(ids, sizeof(ids));
+        line->path = path_of(parent, line->row.id);
         line->depth = parent ? parent->depth + 1 : 0;
         line->is_open = line->row.has_children && hashmap_get_u64(&view->open_paths, line->path);
         vec_push(&view->lines, *line);
@@ -53,16 +62,20 @@ static void add_children(struct table_view *view, const struct view_line *parent
 void view_fill(struct table_view *view) {
     bool follows = view->follows_row && view->selected < view->lines.len;
     uint64_t path = follows ? view->lines.items[view->selected].path : 0;
+    path = view->wanted_path ? view->wanted_path : path;
     view->lines.len = 0;
     arena_free(&view->cells);
     add_children(view, NULL);
-    for (size_t i = 0; follows && i < view->lines.len; i++) {
+    for (size_t i = 0; path && i < view->lines.len; i++) {
         if (view->lines.items[i].path == path) {
             view->selected = i;
             break;
         }
     }
     view->selected = MIN(view->selected, MAX(view->lines.len, 1) - 1);
+    if (view->wanted_path && view->selected - view->top >= view_page_size())
+        view->top = view->selected - MIN(view->selected, view_page_size() / 2);
+    view->wanted_path = 0;
 }
 
 void view_set_open(struct table_view *view, bool open) {

@@ -24,8 +24,9 @@ struct table_view {
     view_line_vec *siblings; /* where table_view_add puts rows */
     struct hashmap open_paths;
     size_t selected, top;
-    bool follows_row; /* once the user has moved, the selection stays with its row */
-    int shift;        /* characters by which long texts are scrolled sideways */
+    bool follows_row;     /* once the user has moved, the selection stays with its row */
+    uint64_t wanted_path; /* to select at the next fill, or 0 */
+    int shift;            /* characters by which long texts are scrolled sideways */
     bool reversed, paused, typing, shows_help;
     struct strbuf title, search, message;
 
