@@ -16,7 +16,9 @@ static const struct command *const subcommands[] = {
     &perf_script_command,
     &perf_list_command,
     &perf_evlist_command,
+    &perf_probe_command,
     &perf_buildid_list_command,
+    &perf_buildid_cache_command,
 
     /* ftrace */
     &ftrace_command,

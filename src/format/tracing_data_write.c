@@ -91,10 +91,13 @@ static bool add_categories(struct strbuf *out, int root, const event_name_vec *e
     return true;
 }
 
-static bool add_header(struct strbuf *out, int root, const char *name, struct error *err) {
+/* Only trace.dat has pages. So a user who was given just one group of events can record them. */
+static bool add_header(struct strbuf *out, int root, const char *name, bool is_needed,
+                       struct error *err) {
     char *path = xasprintf("events/%s", name);
     add_string(out, name);
-    bool ok = add_file(out, root, path, 8) || tracefs_fail(err, errno, "cannot read %s", path);
+    bool ok = add_file(out, root, path, 8) || (errno == EACCES && !is_needed) ||
+              tracefs_fail(err, errno, "cannot read %s", path);
     free(path);
     return ok;
 }
@@ -115,8 +118,9 @@ bool tracing_data_write(struct strbuf *out, const struct tracing_data_request *r
     sort_events(&arena, &request->events, &tracers, &others);
     if (request->with_ftrace_formats)
         tracers.len = 0;
-    bool ok = add_header(out, root, "header_page", err) &&
-              add_header(out, root, "header_event", err) &&
+    bool has_pages = !streq(request->version, "0.6");
+    bool ok = add_header(out, root, "header_page", has_pages, err) &&
+              add_header(out, root, "header_event", has_pages, err) &&
               (!request->with_ftrace_formats ||
                tracefs_list_events(&arena, "ftrace", "*", &tracers, err)) &&
               add_formats(out, root, tracers.items, tracers.len, err) &&

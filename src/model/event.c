@@ -7,6 +7,10 @@ const struct event_field *event_format_field(const struct event_format *format, 
     return NULL;
 }
 
+bool event_format_is_probe(const struct event_format *format) {
+    return event_format_field(format, "__probe_ip") || event_format_field(format, "__probe_func");
+}
+
 struct event_data event_bytes(const struct event_data *data, const struct event_field *field) {
     if (!field)
         return (struct event_data){data->bytes, 0, data->swap};

@@ -33,6 +33,9 @@ struct event_format {
 /* Returns the field, or NULL. */
 const struct event_field *event_format_field(const struct event_format *format, const char *name);
 
+/* Whether it is that of a kprobe or uprobe. */
+bool event_format_is_probe(const struct event_format *format);
+
 /* A record as the kernel wrote it. Its bytes are untrusted: read them with the functions below. */
 struct event_data {
     const uint8_t *bytes;

@@ -25,7 +25,7 @@ static void aim_finder(struct probe_finder *finder, const struct target *target)
 
 static bool open_journal(struct placing *p, struct error *err) {
     /* Another pid namespace has the same pids. */
-    p->group = arena_printf(&p->list->arena, "trowel_%d_%x", getpid(),
+    p->group = arena_printf(&p->list->arena, TEMPORARY_GROUP "%d_%x", getpid(),
                             (uint32_t)clock_ns(CLOCK_MONOTONIC));
     return (p->list->journal = journal_open("a command with probes in -e", err));
 }

@@ -88,8 +88,7 @@ static bool add_tracepoint(struct event_list *list, struct event_name event, con
         if (!format || !apply_modifiers(&spec, spec.is_part ? "" : modifiers, err))
             return false;
         spec.attr.config = format->id;
-        spec.is_probe =
-            event_format_field(format, "__probe_ip") || event_format_field(format, "__probe_func");
+        spec.is_probe = event_format_is_probe(format);
         spec.may_be_uprobe = spec.is_probe && !streq(event.category, "probe");
         vec_push_in(&list->arena, &list->specs, spec);
         spec.tracepoint.name = probe_part_name(&list->arena, event.name, part);

@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "perf/counters.h"
 #include "perf/pmu.h"
-#include "sym/usdt.h"
+#include "probe/static.h"
 #include "sys/output.h"
 #include "tracefs/tracefs.h"
 
@@ -19,7 +19,9 @@ enum {
 
 struct listing {
     const char *glob;
-    bool only_names;
+    const struct list_options *options;
+    string_vec files;
+    struct probe_finder finder;
     struct arena arena;
     struct output out;
     size_t count;
@@ -39,10 +41,10 @@ static void print_event(struct listing *l, const char *name, const char *alias, 
     if (!glob_match(l->glob, name) && !(*alias && glob_match(l->glob, alias)))
         return;
     struct strbuf *out = &l->out.buf;
-    strbuf_puts(out, l->only_names ? "" : "  ");
+    strbuf_puts(out, l->options->only_names ? "" : "  ");
     size_t start = out->len;
     escape_text(out, name, strlen(name));
-    if (l->only_names) {
+    if (l->options->only_names) {
         strbuf_putc(out, ' ');
     } else {
         strbuf_printf(out, "%s%s", *alias ? " OR " : "", alias);
@@ -78,35 +80,45 @@ static bool list_tracepoints(struct listing *l, struct error *err) {
     return true;
 }
 
-/* The static probes of the libraries that nearly every program uses. */
-static void list_static_probes(struct listing *l) {
-    static const char libraries[][24] = {"libc",
-                                         "libm",
-                                         "libpthread",
-                                         "libstdc++",
-                                         "libgcc_s",
-                                         "ld-linux-x86-64.so",
-                                         "ld-linux-aarch64.so"};
+static void print_static_probes(struct listing *l, const probed_file_vec *files) {
     string_vec names = {0};
-    for (size_t i = 0; i < ARRAY_LEN(libraries); i++) {
-        struct error ignored;
-        struct user_file file;
-        usdt_site_vec sites = {0};
-        struct elf_file *elf = user_file_find(libraries[i], 0, &file, &ignored)
-                                   ? elf_open_user_file(&file, &ignored)
-                                   : NULL;
-        if (elf)
-            usdt_read_sites(elf, &l->arena, &sites, &ignored);
-        vec_each (site, &sites)
+    vec_each (file, files)
+        vec_each (site, &(*file)->sites)
             vec_push_in(&l->arena, &names,
-                        arena_printf(&l->arena, "sdt_%s:%s", site->provider, site->name));
-        elf_close(elf);
-        user_file_close(&file);
-    }
+                        arena_printf(&l->arena, STATIC_PREFIX "%s:%s%s%s", site->provider,
+                                     site->name, l->options->with_files ? "@" : "",
+                                     l->options->with_files ? (*file)->name : ""));
     vec_sort(&names, compare_strings);
     vec_each (name, &names)
         if (name == names.items || !streq(name[0], name[-1]))
             print_event(l, *name, "", "SDT");
+}
+
+/* Those of the files and processes that were named, or else all that can be found. */
+static bool list_static_probes(struct listing *l, bool with_running, struct error *err) {
+    probed_file_vec files = {0};
+    vec_each (name, &l->files)
+        if (!finder_files(&l->finder, *name, &files, err))
+            return false;
+    vec_each (file, &files) {
+        struct error why;
+        if (!static_read_sites(&l->finder, *file, err))
+            return false;
+        if (!(*file)->sites.len) {
+            explain_no_static_probes(&l->finder, (*file)->name, &why);
+            notice("%s: %s", why.what, why.advice);
+        }
+    }
+    for (size_t i = 0; !l->files.len && i < l->finder.pids.len; i++)
+        if (!static_files_mapped(&l->finder, l->finder.pids.items[i], &files, err))
+            return false;
+    if (!l->files.len && !l->finder.pids.len) {
+        static_files_known(&l->finder, &files);
+        if (with_running)
+            static_files_mapped(&l->finder, 0, &files, err);
+    }
+    print_static_probes(l, &files);
+    return true;
 }
 
 static bool list_classes(struct listing *l, unsigned classes, struct error *err) {
@@ -120,26 +132,63 @@ static bool list_classes(struct listing *l, unsigned classes, struct error *err)
             return false;
         notice("tracepoints are left out: %s", why.what);
     }
-    if (classes & SDT)
-        list_static_probes(l);
+    return !(classes & SDT) ||
+           list_static_probes(l, classes == SDT || starts_with(l->glob, "sdt"), err);
+}
+
+static bool names_file(const struct listing *l, const char *word) {
+    struct user_file file;
+    if (strchr(word, '/') || is_glob(word) || class_of_word(word))
+        return strchr(word, '/');
+    if (!user_file_find(word, l->finder.pids.len ? l->finder.pids.items[0] : 0, &file,
+                        &(struct error){0}))
+        return false;
+    user_file_close(&file);
     return true;
 }
 
-int list_events(const string_vec *words, bool only_names, struct error *err) {
-    struct listing l = {"*", only_names, .out = output_stdout()};
-    bool ok = words->len || list_classes(&l, EVERY_CLASS, err);
+/* After "sdt", a word may be a file. Returns the others. */
+static string_vec take_files(struct listing *l, const string_vec *words) {
+    string_vec others = {0};
+    bool after_sdt = false;
     vec_each (word, words) {
+        string_vec *list = after_sdt && names_file(l, *word) ? &l->files : &others;
+        vec_push_in(&l->arena, list, *word);
+        after_sdt |= class_of_word(*word) == SDT;
+    }
+    if (!others.len && l->finder.pids.len)
+        vec_push_in(&l->arena, &others, "sdt");
+    return others;
+}
+
+static void explain_empty(const struct listing *l, const char *word) {
+    unsigned class = class_of_word(word);
+    if (class & (HARDWARE | CACHE))
+        notice("this machine has no %s events: it shows no hardware counters", word);
+    else if (class != SDT)
+        notice("no event matches %s", word);
+    else if (!l->files.len)
+        notice("no USDT probes were found in %s",
+               l->finder.pids.len ? "that process or its libraries"
+                                  : "the cache, the usual libraries or any running program");
+}
+
+int list_events(const string_vec *words, const struct list_options *options, struct error *err) {
+    struct listing l = {"*", options, .out = output_stdout()};
+    vec_each (pid, &options->pids)
+        vec_push(&l.finder.pids, *pid);
+    string_vec wanted = take_files(&l, words);
+    bool ok = wanted.len || list_classes(&l, EVERY_CLASS, err);
+    vec_each (word, &wanted) {
         unsigned class = class_of_word(*word);
         size_t before = l.count;
         l.glob = class ? "*" : is_glob(*word) ? *word : arena_printf(&l.arena, "*%s*", *word);
         ok = ok && list_classes(&l, class ? class : EVERY_CLASS, err);
         if (ok && l.count == before)
-            notice(class & (HARDWARE | CACHE)
-                       ? "this machine has no %s events: it shows no hardware counters"
-                       : "no event matches %s",
-                   *word);
+            explain_empty(&l, *word);
     }
-    strbuf_puts(&l.out.buf, only_names && l.count ? "\n" : "");
+    strbuf_puts(&l.out.buf, options->only_names && l.count ? "\n" : "");
+    probe_finder_free(&l.finder);
     arena_free(&l.arena);
     return !(output_close(&l.out, err) && ok);
 }

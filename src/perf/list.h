@@ -2,7 +2,13 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "sys/cpus.h"
 
-/* Each word is a class such as "sw", or a glob. Returns the exit status. */
-int list_events(const string_vec *words, bool only_names, struct error *err);
+struct list_options {
+    bool only_names;
+    bool with_files; /* after each static probe */
+    int_vec pids;    /* whose static probes are wanted */
+};
+
+/* Each word is a class such as "sw", a glob, or after "sdt" a file. Returns the exit status. */
+int list_events(const string_vec *words, const struct list_options *options, struct error *err);

@@ -252,12 +252,39 @@ static void count_last_losses(struct sampler *sampler) {
     strbuf_free(&record);
 }
 
+/* An empty result then has a cause. */
+static void name_silent_probes(const struct sampler *sampler) {
+    enum { MAX_NAMED = 5 };
+    const struct event_spec *specs = sampler->events->specs.items;
+    bool *has_fired = xcalloc(sampler->events->specs.len, sizeof(bool));
+    vec_each (counter, &sampler->counters) {
+        uint64_t values[2] = {0};
+        size_t event = counter->event;
+        while (specs[event].is_part)
+            event--;
+        has_fired[event] |= read(counter->fd, values, sizeof(values)) <= 0 || values[0];
+    }
+    struct strbuf names = {0};
+    size_t count = 0;
+    vec_each (spec, &sampler->events->specs)
+        if (spec->is_probe && !spec->is_part && !spec->filter && !has_fired[spec - specs] &&
+            count++ < MAX_NAMED)
+            strbuf_printf(&names, "%s%s", names.len ? ", " : "", spec->name);
+    if (count > MAX_NAMED)
+        strbuf_printf(&names, " and %zu more", count - MAX_NAMED);
+    if (count)
+        notice("%s never fired", names.data);
+    strbuf_free(&names);
+    free(has_fired);
+}
+
 void sampler_end(struct sampler *sampler) {
     counters_switch(&sampler->counters, false);
     uint64_t now = clock_ns(sampler->events->specs.items->attr.clockid);
     sampler_drain(sampler);
     waits_end_all(&sampler->waits, now, deliver, sampler);
     count_last_losses(sampler);
+    name_silent_probes(sampler);
 }
 
 void sampler_close(struct sampler *sampler) {

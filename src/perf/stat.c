@@ -229,6 +229,13 @@ static bool open_output(struct stat_session *s, struct error *err) {
     return true;
 }
 
+static void close_run(struct stat_session *s) {
+    counters_close(&s->counters, s->events);
+    run_close(&s->run);
+    free(s->previous);
+    s->previous = NULL;
+}
+
 int stat_run(const struct target *target, struct event_list *events,
              const struct stat_options *options, struct error *err) {
     struct stat_session s = {options, events, output_stderr()};
@@ -240,16 +247,17 @@ int stat_run(const struct target *target, struct event_list *events,
     int status = 0;
     bool ok = true, stopped = false;
     for (int i = 0; ok && !stopped && i < options->repeats; i++) {
+        if (i)
+            close_run(&s);
         ok = run_prepare(&s.run, target, err) && check_rows(&s, err) && measure(&s, err);
         status = ok ? run_status(&s.run) : 1;
         stopped = ok && loop_stop_signal(s.run.loop);
-        counters_close(&s.counters, events);
-        run_close(&s.run);
-        free(s.previous);
-        s.previous = NULL;
     }
+    /* The counts come first, as many probes take long to close. */
     if (ok && !options->interval_ns)
         stat_print_summary(&s.out.buf, options, &s.results, target);
+    ok = output_close(&s.out, err);
+    close_run(&s);
     vec_free(&s.results.rows);
-    return output_close(&s.out, err) ? status : 1;
+    return ok ? status : 1;
 }

@@ -71,23 +71,26 @@ static const char *logged_reason(struct arena *arena, int root, const char *line
     return reason;
 }
 
+static const char *guess_at(const struct probe_event *event, int cause) {
+    if (cause != EINVAL)
+        return NULL;
+    return is_in_kernel(event) ? "the kernel lets no probe into its lowest layers or its init code"
+                               : "an instruction takes no second probe with another semaphore";
+}
+
 static void explain_refusal(struct arena *arena, int root, const struct probe_event *event,
                             const char *line, int cause, struct error *err) {
     const char *reason = logged_reason(arena, root, line), *place = strchr(line, ' ') + 1;
     if (cause == EACCES || cause == EPERM || cause == EROFS)
         tracefs_explain(err, cause, "cannot place the probe %s", event->label);
-    else if (cause == EADDRNOTAVAIL)
-        fail(err, cause, "with the kernel's debug package, `trowel probe` places it on each",
+    else if (cause == EADDRNOTAVAIL || (reason && strstr(reason, "not unique")))
+        fail(err, cause, "give the address of one from /proc/kallsyms in place of the name",
              "several kernel functions have the name of %s", event->label);
     else if (cause == EILSEQ)
         fail(err, 0, NULL, "%s is in the middle of an instruction", event->label);
     else
         fail(err, cause,
-             reason && !strstr(reason, "Failed to register") ? reason
-             : cause != EINVAL                               ? NULL
-             : is_in_kernel(event)
-                 ? "the kernel lets no probe into its lowest layers or its init code"
-                 : "an instruction takes no second probe with another semaphore",
+             reason && !strstr(reason, "Failed to register") ? reason : guess_at(event, cause),
              "the kernel refuses the probe %s (%s)", event->label, place);
 }
 

@@ -8,6 +8,9 @@
  * are an event whose name ends in this and a number from 2, and which is used with the first. */
 #define PART_MARK "__part"
 
+/* How the group of a probe for one run begins. */
+#define TEMPORARY_GROUP "trowel_"
+
 struct probe_site {
     struct probe_spot spot;
     probe_field_vec fields;

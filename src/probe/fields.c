@@ -255,7 +255,7 @@ static bool offer_member(void *near, const struct ctype_member *member) {
     return true;
 }
 
-static const char *spelled(struct arena *arena, const struct ctype *type) {
+const char *type_text(struct arena *arena, const struct ctype *type) {
     struct strbuf text = {0};
     ctype_spell(&text, type);
     const char *copy = arena_strdup(arena, strbuf_text(&text));
@@ -291,7 +291,8 @@ static bool take_member(struct making *m, const char *name, struct value *v) {
     if (v->type->kind == CTYPE_POINTER)
         follow_pointer(m, v);
     if (!ctype_is_record(v->type) || !ctype_is_complete(v->type))
-        return fail(m->err, 0, NULL, "%s has the type %s, %s", v->name, spelled(m->arena, v->type),
+        return fail(m->err, 0, NULL, "%s has the type %s, %s", v->name,
+                    type_text(m->arena, v->type),
                     ctype_is_record(v->type) ? "which is not defined" : "which has no members");
     if (ctype_find_member(v->type, name, &member)) {
         v->name = name;
@@ -299,7 +300,7 @@ static bool take_member(struct making *m, const char *name, struct value *v) {
     }
     ctype_each_member(v->type, offer_member, &near);
     return fail(m->err, 0, suggestion_advice(&near, NULL), "%s has no member %s",
-                spelled(m->arena, v->type), name);
+                type_text(m->arena, v->type), name);
 }
 
 static bool take_element(struct making *m, int64_t index, struct value *v) {
@@ -381,7 +382,7 @@ static bool aim_at_string(const struct making *m, struct value *v) {
         return true;
     if (type && type->kind != CTYPE_POINTER && !m->spot->site && ctype_size(type) != 8)
         return fail(m->err, 0, NULL, "%s has the type %s, and so is no string", v->name,
-                    spelled(m->arena, type));
+                    type_text(m->arena, type));
     if (type ||
         (v->where == VALUE_ITSELF && strchr("%$", v->base[0]) && strcasecmp(v->base, "$comm")))
         follow_pointer(m, v);
@@ -403,7 +404,7 @@ static bool natural_type(const struct making *m, struct value *v, const char *le
     size = is_array ? ctype_size(scalar) : size;
     if (size > 8 || __builtin_popcountll(size) != 1 || (scalar && scalar->kind == CTYPE_ARRAY))
         return fail(m->err, 0, "name one of its members or elements", "%s is a whole %s", v->name,
-                    spelled(m->arena, type));
+                    type_text(m->arena, type));
     /* perf shows a variable without a sign in hex, and a static probe's argument in decimal. */
     bool is_number = scalar && ctype_is_integral(scalar);
     if (!letter)
@@ -474,7 +475,7 @@ static bool add_field(struct making *m, probe_field_vec *fields) {
     if (!name && v.name)
         field.name = free_name(m->arena, fields, v.name);
     field.fetch = fetch_text(m, &v, true);
-    field.is_constant = v.where == VALUE_CONSTANT && !asked;
+    field.is_constant = v.where == VALUE_CONSTANT && !asked && !v.bits;
     field.constant = (int64_t)v.offset;
     vec_push_in(m->arena, fields, field);
     return true;

@@ -29,3 +29,5 @@ string_vec probe_usual_arguments(struct probe_finder *finder, const struct probe
                                  struct probe_spot *spot);
 /* Why a variable cannot be read, such as "optimised out"; or NULL. */
 const char *variable_obstacle(const struct variable *variable);
+/* A type as C spells it; not escaped. */
+const char *type_text(struct arena *arena, const struct ctype *type);

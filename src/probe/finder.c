@@ -53,9 +53,13 @@ static const char *real_path_of(struct arena *arena, const char *path, const str
     return copy;
 }
 
-static bool is_for_this_machine(const struct elf_file *elf) {
+static bool check_usable(const struct elf_file *elf, struct error *err) {
+    if (elf_has_lost_sections(elf))
+        return fail(err, 0, NULL, "%s is a damaged ELF file: its sections are missing",
+                    elf_path(elf));
     return elf_machine(elf) == arch_frames.machine ||
-           (elf_machine(elf) == EM_386 && arch_frames.machine == EM_X86_64);
+           (elf_machine(elf) == EM_386 && arch_frames.machine == EM_X86_64) ||
+           fail(err, 0, NULL, "%s is built for another kind of CPU", elf_path(elf));
 }
 
 /* The kernel is given the descriptor's path, so that nobody can swap the file in between. */
@@ -73,8 +77,7 @@ struct probed_file *finder_open(struct probe_finder *finder, const struct user_f
     struct user_file held = *file;
     held.path = arena_printf(&finder->arena, "/proc/self/fd/%d", fd);
     struct elf_file *elf = known ? NULL : elf_open_user_file(&held, err);
-    if (elf && !is_for_this_machine(elf)) {
-        fail(err, 0, NULL, "%s is built for another kind of CPU", file->name);
+    if (elf && !check_usable(elf, err)) {
         elf_close(elf);
         elf = NULL;
     }

@@ -28,7 +28,8 @@ void explain_missing_symbol(const struct probed_file *file, const char *name, st
     else
         fail(err, 0,
              suggestion_advice(&near, has_dwarf
-                                          ? "`trowel probe -x FILE -F` lists the functions"
+                                          ? "if nothing calls it, it may be optimised out; `trowel "
+                                            "probe -x FILE -F` lists the functions"
                                           : "it may be inlined, which only a build with -g "
                                             "shows; `trowel probe -x FILE -F` lists the rest"),
              "%s has no function %s", file->name, name);

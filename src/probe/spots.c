@@ -121,9 +121,9 @@ static bool add_inlined_copies(struct search *s) {
             add_spot(s, request->function, copy->address, copy);
     }
     if (inlined && s->addresses.len)
-        notice("%s is %sinlined in %zu place%s, which %s", request->function,
-               has_symbol ? "also " : "", inlined, inlined == 1 ? "" : "s",
-               wants_copies ? "the probe covers" : "the probe misses");
+        notice("%s is %sinlined in %zu place%s; %s", request->function, has_symbol ? "also " : "",
+               inlined, inlined == 1 ? "" : "s",
+               wants_copies ? "each copy is included" : "such copies are left out");
     else if (inlined)
         fail(s->err, 0, "a probe on its start or on one of its lines covers the inlined copies",
              "%s is inlined everywhere, so it has no %s", request->function,
@@ -336,7 +336,7 @@ bool spot_variables(struct probe_finder *finder, struct probe_spot *spot, variab
                     "%s is a 32-bit program, whose variables "
                     "cannot be read by name",
                     spot->file->name);
-    if (spot_code(spot)) {
+    if (spot->file && spot_code(spot)) {
         *variables = elf_variables(spot->file->elf, &spot->code);
         return true;
     }
@@ -354,7 +354,7 @@ bool spot_variables(struct probe_finder *finder, struct probe_spot *spot, variab
 }
 
 const struct ctype *spot_result_type(struct probe_finder *finder, struct probe_spot *spot) {
-    if (spot_code(spot))
+    if (spot->file && spot_code(spot))
         return elf_result_type(spot->file->elf, &spot->code);
     const struct ctype *function = kernel_prototype(finder, spot);
     return function ? function->target : NULL;

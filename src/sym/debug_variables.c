@@ -101,13 +101,26 @@ static void read_expression(const struct frame *f, Dwarf_Attribute *attribute, D
         v->where = v->value ? VARIABLE_UNREACHABLE : VARIABLE_IN_REGISTER;
 }
 
+/* GCC gives a range of no length to what holds only between two statements at one address. */
+static bool find_expression(Dwarf_Attribute *attribute, uint64_t address, Dwarf_Op **ops,
+                            size_t *count) {
+    Dwarf_Addr base, start, end;
+    if (dwarf_getlocation_addr(attribute, address, ops, count, 1) == 1)
+        return *count;
+    for (ptrdiff_t at = 0;
+         (at = dwarf_getlocations(attribute, at, &base, &start, &end, ops, count)) > 0;)
+        if (start == address && end == address)
+            return *count;
+    return false;
+}
+
 static void locate(const struct frame *f, Dwarf_Die *die, struct variable *v) {
     Dwarf_Attribute attribute;
     Dwarf_Op *ops;
     Dwarf_Sword number;
     size_t count = 0;
     if (dwarf_attr_integrate(die, DW_AT_location, &attribute)) {
-        if (dwarf_getlocation_addr(&attribute, f->address, &ops, &count, 1) == 1 && count)
+        if (find_expression(&attribute, f->address, &ops, &count))
             read_expression(f, &attribute, ops, count, v);
     } else if (dwarf_attr_integrate(die, DW_AT_const_value, &attribute)) {
         /* Only a signed form has a sign. */

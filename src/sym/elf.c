@@ -141,6 +141,13 @@ bool elf_is_stripped(struct elf_file *elf) {
     return !elf_find_section(elf, NULL, SHT_SYMTAB, &header);
 }
 
+bool elf_has_lost_sections(const struct elf_file *elf) {
+    size_t count = 0;
+    GElf_Shdr header;
+    return elf->header.e_shnum && (elf_getshdrnum(elf->elf, &count) != 0 || !count ||
+                                   !gelf_getshdr(elf_getscn(elf->elf, count - 1), &header));
+}
+
 uint64_t elf_entry(const struct elf_file *elf) {
     return elf->header.e_entry;
 }

@@ -29,6 +29,8 @@ bool elf_is_64_bit(const struct elf_file *elf);
 bool elf_is_position_independent(const struct elf_file *elf);
 /* Whether it lacks a .symtab of its own. */
 bool elf_is_stripped(struct elf_file *elf);
+/* Whether its table of sections is gone, as from a file that was cut short. */
+bool elf_has_lost_sections(const struct elf_file *elf);
 uint64_t elf_entry(const struct elf_file *elf);
 
 /* Offsets are those that a uprobe takes: for a member of an archive, from the archive's start. */

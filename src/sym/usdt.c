@@ -77,17 +77,9 @@ bool usdt_has_notes(struct elf_file *elf) {
     return elf_find_section(elf, ".note.stapsdt", 0, &header) && header.sh_size;
 }
 
-/* libelf takes a table of sections that is cut off for an empty one. */
-static bool has_lost_sections(struct elf_file *elf) {
-    size_t count = 0;
-    return elf->header.e_shnum && (elf_getshdrnum(elf->elf, &count) != 0 || !count);
-}
-
 bool usdt_read_sites(struct elf_file *elf, struct arena *arena, usdt_site_vec *sites,
                      struct error *err) {
     struct elf_section notes, base;
-    if (has_lost_sections(elf))
-        return fail(err, 0, NULL, "%s is a damaged ELF file: its sections are missing", elf->path);
     if (!usdt_has_notes(elf))
         return true;
     if (!elf_section(elf, ".note.stapsdt", &notes))

@@ -43,23 +43,32 @@ static bool match_folders(struct arena *arena, int root, const char *path, const
     return true;
 }
 
+static bool explain(int cause, const char *path, const char *action, struct error *err) {
+    tracefs_explain(err, cause, "%s", action);
+    if (cause == EACCES)
+        tracefs_advise_on_access(path, err);
+    return false;
+}
+
 bool tracefs_list_events(struct arena *arena, const char *category, const char *name,
                          event_name_vec *out, struct error *err) {
     int root = tracefs_root(err);
     if (root < 0)
         return false;
     string_vec categories = {0};
-    bool ok = match_folders(arena, root, "events", category, &categories);
+    const char *folder = "events";
+    bool ok = match_folders(arena, root, folder, category, &categories);
     for (size_t i = 0; ok && i < categories.len; i++) {
         const char *found = categories.items[i];
         if (streq(found, "ftrace") && is_glob(category))
             continue;
         string_vec names = {0};
-        ok = match_folders(arena, root, arena_printf(arena, "events/%s", found), name, &names);
+        folder = arena_printf(arena, "events/%s", found);
+        ok = match_folders(arena, root, folder, name, &names);
         vec_each (each, &names)
             vec_push_in(arena, out, (struct event_name){found, *each});
     }
-    return ok || tracefs_fail(err, errno, "cannot list tracepoints");
+    return ok || explain(errno, folder, "cannot list tracepoints", err);
 }
 
 /* A copy of a glob without the stars at its ends, to compare with whole names. */
@@ -124,7 +133,8 @@ const struct event_format *tracefs_event_format(struct arena *arena, const char 
         if (is_absence(cause))
             tracefs_no_such_event(category, name, err);
         else
-            tracefs_explain(err, cause, "cannot read the format of %s:%s", category, name);
+            explain(cause, path,
+                    arena_printf(arena, "cannot read the format of %s:%s", category, name), err);
     }
     free(path);
     strbuf_free(&text);

@@ -20,6 +20,13 @@ static enum field_kind kind_of(const struct tep_format_field *field) {
     return field->flags & TEP_FIELD_IS_ARRAY || field->size == 0 ? FIELD_ARRAY : FIELD_SCALAR;
 }
 
+/* The bytes of a type such as "u32", or 0. */
+static unsigned size_in_name(const char *type) {
+    if (*type != 's' && *type != 'u')
+        return 0;
+    return streq(type + 1, "16") ? 2 : streq(type + 1, "32") ? 4 : streq(type + 1, "64") ? 8 : 0;
+}
+
 static struct event_field convert_field(struct arena *arena, const struct tep_format_field *from) {
     struct event_field field = {
         .name = arena_strdup(arena, from->name),
@@ -44,6 +51,9 @@ static struct event_field convert_field(struct arena *arena, const struct tep_fo
                       (streq(field.type, "char") || streq(field.type, "const char"));
     if (field.is_string)
         field.element_size = 1;
+    /* A probe declares its arrays as "s16 name[]", of which libtraceevent makes bytes. */
+    if (field.kind == FIELD_ARRAY && streq(brackets, "[]") && size_in_name(field.type))
+        field.element_size = size_in_name(field.type);
     if (field.kind == FIELD_ARRAY)
         field.array_len = field.size / field.element_size;
     return field;

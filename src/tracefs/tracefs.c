@@ -8,6 +8,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 static int open_mounted(const char *path) {
@@ -58,6 +59,33 @@ void tracefs_explain(struct error *err, int cause, const char *fmt, ...) {
         fail(err, 0, NULL, "%s: that needs root, or a group with access to tracefs", action);
     else
         fail(err, cause, NULL, "%s", action);
+}
+
+void tracefs_advise_on_access(const char *path, struct error *err) {
+    int root = tracefs_root(&(struct error){0});
+    char *part = xstrdup(path);
+    struct stat info;
+    for (size_t len = 0; root >= 0; len += 1 + strcspn(path + len + 1, "/")) {
+        memcpy(part, path, len);
+        part[len] = '\0';
+        bool is_last = !path[len];
+        if (fstatat(root, part, &info, AT_EMPTY_PATH) != 0)
+            break;
+        if (faccessat(root, len ? part : ".", is_last ? R_OK : X_OK, AT_EACCESS) != 0) {
+            error_advise(err,
+                         "/sys/kernel/tracing/%s has mode %04o and group %u; root can open it with "
+                         "`chgrp GROUP` and `chmod g+%s`, or all of tracefs with `mount -o "
+                         "remount,gid=GID,mode=750 /sys/kernel/tracing`",
+                         part, info.st_mode & 07777, info.st_gid,
+                         !is_last                ? "x"
+                         : S_ISDIR(info.st_mode) ? "rx"
+                                                 : "r");
+            break;
+        }
+        if (is_last)
+            break;
+    }
+    free(part);
 }
 
 bool tracefs_read(const char *path, struct strbuf *out, struct error *err) {

@@ -14,6 +14,9 @@ bool tracefs_read(const char *path, struct strbuf *out, struct error *err);
 void tracefs_explain(struct error *err, int cause, const char *fmt, ...) PRINTF_LIKE(3);
 #define tracefs_fail(...) (tracefs_explain(__VA_ARGS__), failed())
 
+/* After a refusal, advises on the first folder or file of `path` that is closed to us. */
+void tracefs_advise_on_access(const char *path, struct error *err);
+
 /* Whether a name holds any of the shell's wildcards: *, ? or [. */
 bool is_glob(const char *pattern);
 /* Matches as the shell does. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sdt.h>
+#include <unistd.h>
 
 #if defined(__clang__)
 #define KEPT __attribute__((noinline))
@@ -48,10 +49,10 @@ KEPT long sell(struct order *order, int count, const char *till) {
 }
 
 KEPT const char *receipt(long price, long a, long b, long c, long d, long e, long seventh) {
-    long unused = rand();
+    long unused = getpid();
     (void)unused;
     USE(a + b + c + d + e + seventh);
-    return tax(price) > 1000 && sizeof(discount(price)) ? "large" : "small";
+    return tax(price) > 1000 || discount(0) ? "large" : "small";
 }
 
 KEPT void refund(short small, long large, const long *shelves, long at) {
@@ -81,7 +82,7 @@ int main(int argc, char **argv) {
         await_signal();
     for (long i = 0; i < atol(argv[argc - 1]); i++) {
         if (shop_sale_semaphore)
-            DTRACE_PROBE2(shop, sale, -i, order.item + 0);
+            DTRACE_PROBE2(shop, sale, -i, &order.item[0]);
         sell(&order, (int)i + 1, "north");
     }
     if (shop_sale_semaphore)

@@ -6,20 +6,28 @@
 #include "perf/list.h"
 
 static int run_list(struct arguments *args, struct error *err) {
-    bool only_names = false;
-    for (int id; (id = option_next(args, err)) != OPTION_END; only_names = true)
-        if (id == OPTION_ERROR)
-            return 1;
-    return list_events(&args->operands, only_names, err);
+    struct list_options options = {0};
+    bool ok = true;
+    for (int id; ok && (id = option_next(args, err)) != OPTION_END;) {
+        options.only_names |= id == OPTION_OWN;
+        options.with_files |= id == 'v';
+        ok = id == 'p' ? option_ids(args, &options.pids, err) : id != OPTION_ERROR;
+    }
+    int status = ok ? list_events(&args->operands, &options, err) : 1;
+    vec_free(&options.pids);
+    return status;
 }
 
 const struct command perf_list_command = {
     .name = "list",
     .summary = "List the events that can be counted and sampled.",
-    .usage = "[hw | sw | cache | pmu | tracepoint | sdt | GLOB]...",
+    .usage = "[hw | sw | cache | pmu | tracepoint | sdt | GLOB]...\nsdt [FILE... | -p PID]",
     .options =
         (const struct option_spec[]){
-            {OPTION_OWN, "raw-dump", NULL, "print only the names, on one line"}, {0}},
+            {'p', "pid", "PID[,PID]", "the USDT probes of these processes and their libraries"},
+            {'v', "verbose", NULL, "name the file of each USDT probe"},
+            {OPTION_OWN, "raw-dump", NULL, "print only the names, on one line"},
+            {0}},
     .options_follow_operands = true,
     .run = run_list,
 };

@@ -16,6 +16,7 @@ static const struct option_spec options[] = {
     {'d', "data", NULL, "record the address that each event concerns"},
     {OPTION_SAMPLE_CPU, "sample-cpu", NULL, "record each sample's CPU"},
     {'T', "timestamp", NULL, NULL},        /* every sample has its time */
+    {'R', "raw-samples", NULL, NULL},      /* and that of a tracepoint its fields */
     {'N', "no-buildid-cache", NULL, NULL}, /* nothing is ever cached */
     {'k', "clockid", "CLOCK", "take times from mono, raw, real, boot or tai"},
     {'D', "delay", "MS", "begin recording after this long"},
@@ -78,6 +79,7 @@ static bool take_option(struct record_options *record, struct measuring *m, int 
         m->sampling.with_cpu = true;
         break;
     case 'T':
+    case 'R':
     case 'N':
         break;
     case 'k':

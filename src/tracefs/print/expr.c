@@ -53,6 +53,8 @@ uint64_t expr_compute(const struct expr *expr, const struct event_data *data) {
         struct event_data array = event_bytes(data, expr->field);
         return event_number_at(&array, expr_number(expr->a, data) * expr->number, expr->number);
     }
+    case EXPR_WIDEN:
+        return sign_extend(expr_number(expr->a, data), expr->number);
     case EXPR_LENGTH:
         return event_bytes(data, expr->field).size;
     case EXPR_CHOICE:

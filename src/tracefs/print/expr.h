@@ -7,6 +7,7 @@ enum expr_kind {
     EXPR_CONSTANT, /* number, and text if it was written as a string */
     EXPR_FIELD,
     EXPR_ELEMENT, /* field[a], where an element has `number` bytes */
+    EXPR_WIDEN,   /* a, which has `number` bytes, with its sign */
     EXPR_LENGTH,  /* of field */
     EXPR_CHOICE,  /* a ? b : c */
     EXPR_FLAGS,   /* the names of the bits in a, with text between them */

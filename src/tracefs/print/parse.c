@@ -188,6 +188,17 @@ static void drop_harmless_calls(char *text) {
             memset(at, ' ', strlen(calls[i]) - 1);
 }
 
+/* A probe prints an s8 or s16 with %d, and counts on C to widen it. */
+static const struct expr *with_sign(struct converter *c, const struct expr *argument) {
+    const struct event_field *field = argument->field;
+    bool is_number = field && (argument->kind == EXPR_ELEMENT ||
+                               (argument->kind == EXPR_FIELD && field->kind == FIELD_SCALAR));
+    if (!is_number || !(streq(field->type, "s8") || streq(field->type, "s16")) ||
+        !event_format_is_probe(c->format))
+        return argument;
+    return node(c, (struct expr){EXPR_WIDEN, field->element_size, .a = argument});
+}
+
 /* Spells __print_dynamic_array(FIELD, SIZE) as __print_array(), whose count is only a limit here.
  * Returns how much of the text that replaces: 0 if it starts with something else. */
 static size_t respell_dynamic_array(const char *at, size_t size, struct strbuf *out) {
@@ -297,7 +308,7 @@ bool print_fmt_parse(struct arena *arena, const struct event_format *format, uns
     if (!c.failed) {
         *out = (struct print_fmt){arena_strdup(arena, event->print_fmt.format)};
         for (const struct tep_print_arg *arg = event->print_fmt.args; arg; arg = arg->next)
-            vec_push_in(arena, &out->arguments, convert(&c, arg));
+            vec_push_in(arena, &out->arguments, with_sign(&c, convert(&c, arg)));
     }
     tep_free(tep);
     free(copy);
