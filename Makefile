@@ -40,7 +40,7 @@ bench: all $(OUT)/run-bench $(WORKLOADS)
 
 # A folder that generates or embeds files says how in its own rules.mk.
 GENERATED_HEADERS :=
-include $(wildcard src/*/rules.mk tests/*/rules.mk)
+include $(wildcard src/*/rules.mk tests/*/rules.mk) packaging/rules.mk
 
 # The debug information goes beside the program, where debuggers and profilers look for it.
 $(OUT)/trowel: $(OUT)/trowel.debug
@@ -65,7 +65,7 @@ $(BUILD)/workloads/%: tests/workloads/%.cc
 	@mkdir -p $(@D)
 	$(CXX) -o $@ $< $(call workload_flags,$<)
 
-LINTED := $(SOURCES) $(TEST_SOURCES) $(BENCH_SOURCES) $(filter %.c,$(WORKLOAD_SOURCES))
+LINTED := $(SOURCES) packaging/static.c $(TEST_SOURCES) $(BENCH_SOURCES) $(filter %.c,$(WORKLOAD_SOURCES))
 tidy: $(LINTED:%=$(BUILD)/tidy/%.ok)
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)

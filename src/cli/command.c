@@ -14,16 +14,19 @@ static void print_row(const char *term, const char *text) {
         printf("  %-*s%s\n", HELP_COLUMN - 2, term, text);
 }
 
+void option_term(const struct option_spec *spec, struct strbuf *out) {
+    if (spec->id < LONG_ONLY)
+        strbuf_printf(out, "-%c%s", spec->id, spec->name ? ", " : "");
+    if (spec->name)
+        strbuf_printf(out, "--%s", spec->name);
+    if (spec->value)
+        strbuf_printf(out, "%s%s", option_value_is_optional(spec) ? "" : " ", spec->value);
+}
+
 static void print_option(const struct option_spec *spec) {
     struct strbuf term = {0};
-    if (spec->id < LONG_ONLY)
-        strbuf_printf(&term, "-%c%s", spec->id, spec->name ? ", " : "");
-    else
-        strbuf_puts(&term, "    ");
-    if (spec->name)
-        strbuf_printf(&term, "--%s", spec->name);
-    if (spec->value)
-        strbuf_printf(&term, "%s%s", starts_with(spec->value, "[=") ? "" : " ", spec->value);
+    strbuf_puts(&term, spec->id < LONG_ONLY ? "" : "    ");
+    option_term(spec, &term);
     print_row(term.data, spec->help);
     strbuf_free(&term);
 }

@@ -1,7 +1,8 @@
-/* A command is one table. Parsing, help and "did you mean" all read it. */
+/* A command is one table. Parsing, help, manual pages, completion and "did you mean" read it. */
 #pragma once
 
 #include "base/error.h"
+#include "base/strbuf.h"
 #include "base/vec.h"
 
 /* An option's id is its short letter, or LONG_ONLY and up if it has none. */
@@ -12,6 +13,9 @@ struct option_spec {
     const char *name;  /* the long form without its dashes, or NULL */
     const char *value; /* what help calls its value, or NULL. "[=X]" is optional and attached. */
     const char *help;  /* NULL keeps another spelling of an option out of the help */
+    /* What completion offers, if `value` does not tell: words, and placeholders that
+     * install/candidates.c knows, between spaces. Or NULL. */
+    const char *completes;
 };
 
 struct arguments;
@@ -21,6 +25,7 @@ struct command {
     const char *summary;
     const char *usage;                        /* what follows the name; one line for each form */
     const char *details;                      /* shown below the options, or NULL */
+    const char *completes;                    /* as an option's, if `usage` does not tell */
     const struct option_spec *options;        /* ends at {0}; -h and --help are implied */
     const struct command *const *subcommands; /* ends at NULL; or NULL */
     bool options_follow_operands;             /* otherwise the first operand ends the options */
@@ -46,6 +51,14 @@ bool option_number(const struct arguments *args, int64_t least, int64_t most, in
                    struct error *err);
 /* Reads it as a positive number of seconds, which may have a fraction. */
 bool option_seconds(const struct arguments *args, uint64_t *nanoseconds, struct error *err);
+
+/* Finds a long option by its name, or by a beginning that no other option shares; or NULL. */
+const struct option_spec *option_find_long(const struct option_spec *options, const char *name,
+                                           size_t len);
+const struct option_spec *option_find_short(const struct option_spec *options, int letter);
+bool option_value_is_optional(const struct option_spec *spec);
+/* Appends an option as help shows it, such as "-o, --output FILE". */
+void option_term(const struct option_spec *spec, struct strbuf *out);
 
 /* Prints a command's usage, subcommands and options on stdout. */
 void command_help(const struct command *command, const char *invoked_as);

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/install/commands.h"
 #include "cli/perf/commands.h"
 #include "cli/script/request.h"
 
@@ -33,13 +34,16 @@ static const struct command *const subcommands[] = {
     /* The toolbox */
     &tools_command,
 
-    /* Scripts */
+    /* Setting up */
+    &doctor_command,
+    &links_command,
+    &completion_command,
+    &manual_command,
 
     NULL,
 };
 
-/* What the binary does when it is called by a peer's name. */
-static const struct command *const peers[] = {
+const struct command *const peer_commands[] = {
     /* The profiler */
     &perf_command,
 
@@ -60,7 +64,7 @@ static const struct command *const peers[] = {
 };
 // clang-format on
 
-static const struct command trowel_command = {
+const struct command trowel_command = {
     .name = "trowel",
     .summary = "Trace and profile Linux.",
     .usage = "COMMAND [ARG...]\n" SCRIPT_USAGE,
@@ -72,6 +76,6 @@ static const struct command trowel_command = {
 };
 
 const struct command *command_for_program(const char *name) {
-    const struct command *peer = command_find(peers, name);
+    const struct command *peer = command_find(peer_commands, name);
     return peer ? peer : &trowel_command;
 }

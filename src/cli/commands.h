@@ -10,6 +10,9 @@ extern const struct command tools_command;
 extern const struct command ftrace_command, trace_cmd_command, funcgraph_command, functrace_command,
     funccount_command, funcslower_command;
 
+extern const struct command trowel_command;
+/* What the binary does when it is called by a peer's name. Ends at NULL. */
+extern const struct command *const peer_commands[];
 /* The command that a program name stands for: `trowel` itself, unless it is a peer's name. */
 const struct command *command_for_program(const char *name);
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-static bool value_is_optional(const struct option_spec *spec) {
+bool option_value_is_optional(const struct option_spec *spec) {
     return spec->value && starts_with(spec->value, "[=");
 }
 
@@ -35,7 +35,7 @@ static int take_value(struct arguments *args, const struct option_spec *spec, co
         fail(err, 0, NULL, "%s takes no value", args->spelling);
         return OPTION_ERROR;
     }
-    if (!spec->value || attached || value_is_optional(spec))
+    if (!spec->value || attached || option_value_is_optional(spec))
         return spec->id;
     if (!*args->next) {
         fail(err, 0, NULL, "%s needs a value: %s", args->spelling, spec->value);
@@ -45,12 +45,11 @@ static int take_value(struct arguments *args, const struct option_spec *spec, co
     return spec->id;
 }
 
-/* Finds a long option by its name, or by a beginning that no other option shares. */
-static const struct option_spec *find_long(const struct option_spec *spec, const char *name,
+const struct option_spec *option_find_long(const struct option_spec *options, const char *name,
                                            size_t len) {
     const struct option_spec *found = NULL;
     bool ambiguous = false;
-    for (; spec && spec->id; spec++) {
+    for (const struct option_spec *spec = options; spec && spec->id; spec++) {
         if (!spec->name || strncmp(spec->name, name, len) != 0)
             continue;
         if (!spec->name[len])
@@ -61,12 +60,19 @@ static const struct option_spec *find_long(const struct option_spec *spec, const
     return ambiguous ? NULL : found;
 }
 
+const struct option_spec *option_find_short(const struct option_spec *options, int letter) {
+    for (const struct option_spec *spec = options; spec && spec->id; spec++)
+        if (spec->id == letter)
+            return spec;
+    return NULL;
+}
+
 static int next_long(struct arguments *args, const char *word, struct error *err) {
     if (streq(word, "--help"))
         show_help(args);
     size_t len = strcspn(word, "=");
     snprintf(args->spelling, sizeof(args->spelling), "%.*s", (int)len, word);
-    const struct option_spec *spec = find_long(args->command->options, word + 2, len - 2);
+    const struct option_spec *spec = option_find_long(args->command->options, word + 2, len - 2);
     if (!spec)
         return unknown_option(args, args->spelling, err);
     return take_value(args, spec, word[len] ? word + len + 1 : NULL, err);
@@ -75,10 +81,8 @@ static int next_long(struct arguments *args, const char *word, struct error *err
 static int next_short(struct arguments *args, struct error *err) {
     unsigned char letter = *args->bundle++;
     snprintf(args->spelling, sizeof(args->spelling), "-%c", letter);
-    const struct option_spec *spec = args->command->options;
-    while (spec && spec->id && spec->id != letter)
-        spec++;
-    if (!spec || !spec->id) {
+    const struct option_spec *spec = option_find_short(args->command->options, letter);
+    if (!spec) {
         if (letter == 'h')
             show_help(args);
         return unknown_option(args, args->spelling, err);

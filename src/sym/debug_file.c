@@ -111,7 +111,8 @@ static struct elf_file *download(const struct build_id *id) {
         return NULL;
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
     if (!library) {
-        notice("DEBUGINFOD_URLS is set, but libdebuginfod.so.1 is not installed");
+        notice(
+            "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 is missing or this binary is static");
         downloads_allowed = false;
         return NULL;
     }

@@ -172,6 +172,8 @@ static void detach(void) {
     setsid();
     prctl(PR_SET_NAME, "ftrace-guardian");
     int null = open("/dev/null", O_RDWR);
+    if (null < 0) /* a bare root has no /dev, and any descriptor that is of no use will do */
+        null = open("/", O_PATH);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
 }

@@ -184,6 +184,7 @@ const struct command functrace_command = {
     .name = "functrace",
     .summary = "Print each call of some kernel functions, with its caller.",
     .usage = "[OPTION...] GLOB [-- COMMAND [ARG...]]",
+    .completes = "FUNCTION",
     .details = COMMAND_DETAILS,
     .options = (const struct option_spec[]){TARGET_OPTIONS,
                                             {'H', NULL, NULL, "print column headings"},
@@ -196,6 +197,7 @@ const struct command funcslower_command = {
     .name = "funcslower",
     .summary = "Print the calls of some kernel functions that are slower than a limit.",
     .usage = "[OPTION...] GLOB USECS [-- COMMAND [ARG...]]",
+    .completes = "FUNCTION",
     .details = COMMAND_DETAILS,
     .options = (const struct option_spec[]){TARGET_OPTIONS, GRAPH_OPTIONS, {0}},
     .options_follow_operands = true,
@@ -206,6 +208,7 @@ const struct command funccount_command = {
     .name = "funccount",
     .summary = "Count the calls of some kernel functions.",
     .usage = "[OPTION...] GLOB [-- COMMAND [ARG...]]",
+    .completes = "FUNCTION",
     .details = COMMAND_DETAILS,
     .options =
         (const struct option_spec[]){

@@ -9,7 +9,8 @@ enum { FUNC_STACK = LONG_ONLY, MAX_GRAPH_DEPTH, TOP };
 
 // clang-format off
 #define SELECTION_OPTIONS                                                                          \
-    {'e', NULL, "EVENT", "trace SYSTEM, EVENT or SYSTEM:EVENT; globs and 'all' work"},             \
+    {'e', NULL, "EVENT", "trace SYSTEM, EVENT or SYSTEM:EVENT; globs and 'all' work",              \
+     "TRACEPOINT"},                                                                                \
     {'f', NULL, "FILTER", "keep only those of the last -e for which this holds"},                  \
     {'R', NULL, "TRIGGER", "give the events of the last -e a trigger"},                            \
     {'v', NULL, NULL, "make the -e options that follow leave events out"},                         \

@@ -7,7 +7,7 @@ enum { OPTION_PERIOD = OPTION_OWN, OPTION_SOURCE, OPTION_NO_SOURCE, OPTION_TUI, 
 
 static const struct option_spec options[] = {
     INPUT_OPTIONS,
-    {'s', "symbol", "FUNCTION", "only this function"},
+    {'s', "symbol", "SYMBOL", "only this function"},
     {'d', "dsos", "NAME,...", "only these programs and libraries"},
     {OPTION_COMMS, "comms", "NAME,...", "only these threads"},
     {OPTION_TIME, "time", "FROM,UNTIL", "only the samples between two times, or shares: 0%-10%"},
@@ -83,7 +83,7 @@ static int run(struct arguments *args, struct error *err) {
 const struct command perf_annotate_command = {
     .name = "annotate",
     .summary = "Show the samples of a recording by instruction.",
-    .usage = "[-i FILE] [OPTION...] [FUNCTION]",
+    .usage = "[-i FILE] [OPTION...] [SYMBOL]",
     .details = "Without a function, every one with samples is shown, the busiest first.\n"
                "On a terminal this is a page to browse, in which ? lists the keys.",
     .options = options,

@@ -7,8 +7,9 @@
 #include <stdio.h>
 
 static const struct option_spec options[] = {
-    {'c', "compute", "HOW", "delta-abs (the default), delta, ratio or wdiff:W1,W2"},
-    {'s', "sort", "KEY,...", "group by comm, pid, tgid, cpu, dso, symbol, srcline or trace"},
+    {'c', "compute", "HOW", "delta-abs (the default), delta, ratio or wdiff:W1,W2",
+     "delta-abs delta ratio"},
+    SORT_OPTION,
     {'o', "order", "N", "rank by the Nth recording's column; 0 is the baseline (default 1)"},
     {'b', "baseline-only", NULL, "leave out what the baseline lacks"},
     {'p', "period", NULL, "add columns of event counts"},

@@ -29,6 +29,7 @@ const struct command perf_list_command = {
             {OPTION_OWN, "raw-dump", NULL, "print only the names, on one line"},
             {0}},
     .options_follow_operands = true,
+    .completes = "hw sw cache pmu tracepoint sdt EVENT",
     .run = run_list,
 };
 

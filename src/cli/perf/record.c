@@ -18,7 +18,8 @@ static const struct option_spec options[] = {
     {'T', "timestamp", NULL, NULL},        /* every sample has its time */
     {'R', "raw-samples", NULL, NULL},      /* and that of a tracepoint its fields */
     {'N', "no-buildid-cache", NULL, NULL}, /* nothing is ever cached */
-    {'k', "clockid", "CLOCK", "take times from mono, raw, real, boot or tai"},
+    {'k', "clockid", "CLOCK", "take times from mono, raw, real, boot or tai",
+     "mono raw real boot tai"},
     {'D', "delay", "MS", "begin recording after this long"},
     {'o', "output", "FILE", "where to record (default perf.data); - is standard output"},
     {'z', "compression-level", "[=N]", "compress with zstd, at a level from 1 to 22"},

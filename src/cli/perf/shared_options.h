@@ -26,6 +26,10 @@ enum {
 };
 
 // clang-format off
+#define SORT_OPTION                                                                                \
+    {'s', "sort", "KEY,...", "group by comm, pid, tgid, cpu, dso, symbol, srcline or trace",       \
+     "comm pid tgid cpu dso symbol srcline trace"}
+
 #define TARGET_OPTIONS                                                                             \
     {'p', "pid", "PID,...", "measure these processes"},                                            \
     {'t', "tid", "TID,...", "measure these threads"},                                              \
@@ -39,7 +43,8 @@ enum {
 #define SAMPLING_OPTIONS                                                                           \
     {'F', "freq", "HZ", "samples a second, or max"},                                               \
     {'c', "count", "N", "take a sample at every Nth event instead"},                               \
-    {OPTION_CALL_GRAPH, "call-graph", "MODE", "dwarf[,BYTES] to unwind from so much stack, or fp"},\
+    {OPTION_CALL_GRAPH, "call-graph", "MODE", "dwarf[,BYTES] to unwind from so much stack, or fp", \
+     "dwarf fp"},                                                                                  \
     {'m', "mmap-pages", "N", "each CPU's buffer, in pages or with K, M or G"}
 
 #define INPUT_OPTIONS                                                                              \
@@ -57,7 +62,7 @@ enum {
 
 #define TABLE_OPTIONS                                                                              \
     {OPTION_STDIO, "stdio", NULL, "print text, even on a terminal"},                               \
-    {'s', "sort", "KEY,...", "group by comm, pid, tgid, cpu, dso, symbol, srcline or trace"},      \
+    SORT_OPTION,                                                                                   \
     {OPTION_CHILDREN, "children", NULL, "rank functions with all that they call (the default)"},   \
     {OPTION_NO_CHILDREN, "no-children", NULL, "rank functions by their own samples"},              \
     {OPTION_PERCENT_LIMIT, "percent-limit", "N", "leave out what has less than N%"}

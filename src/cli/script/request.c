@@ -25,6 +25,10 @@ enum {
     NEEDS_LLVM,
 };
 
+#define FORMAT_NAMES "text json folded html"
+#define BUFFERING_NAMES "line full none"
+#define MODE_NAMES "test bench format codegen"
+
 // clang-format off
 const struct option_spec script_options[] = {
     {'e', NULL, "PROGRAM", "run this program, in place of a file"},
@@ -33,8 +37,8 @@ const struct option_spec script_options[] = {
     {'c', "cmd", "COMMAND", "run a command, and stop when it ends; cpid is its pid"},
     {'p', "pid", "PID", "trace only this process, and stop when it ends"},
     {'o', "output", "FILE", "write the script's output to a file"},
-    {'f', NULL, "FORMAT", "text, json, html for a page of charts, or folded for flame graphs"},
-    {'B', NULL, "MODE", "buffer the output: line, full or none"},
+    {'f', NULL, "FORMAT", "text, json, html for a page of charts, or folded for flame graphs", FORMAT_NAMES},
+    {'B', NULL, "MODE", "buffer the output: line, full or none", BUFFERING_NAMES},
     {'q', "quiet", NULL, "leave out the banner"},
     {NO_WARNINGS, "no-warnings", NULL, "leave out warnings"},
     {'k', "warnings", NULL, "warn when a read or a look-up fails"},
@@ -47,7 +51,7 @@ const struct option_spec script_options[] = {
     {TEST, "test", NULL, "run the test probes"},
     {BENCH, "bench", NULL, "time the bench probes"},
     {REFORMAT, "fmt", NULL, "print the script, laid out afresh"},
-    {MODE, "mode", "MODE", "test, bench or format, as those three; codegen only compiles"},
+    {MODE, "mode", "MODE", "test, bench or format, as those three; codegen only compiles", MODE_NAMES},
     {TRACEABLE, "traceable-functions", "FILE", "take the kernel's functions from a file"},
     {DEBUGINFO, "debuginfo", "DIR[:DIR]", "look for debug files in these folders too"},
     {'d', NULL, NULL, "show the compiler's stages and stop; -d STAGE shows one and runs"},
@@ -94,9 +98,9 @@ static void read_dump(struct arguments *args, struct arena *arena, struct script
 static bool read_choice(int id, const struct arguments *args, struct arena *arena,
                         struct script_request *r, struct error *err) {
     int choice = choose(args, args->value,
-                        id == 'f'   ? "text json folded html"
-                        : id == 'B' ? "line full none"
-                                    : "test bench format codegen",
+                        id == 'f'   ? FORMAT_NAMES
+                        : id == 'B' ? BUFFERING_NAMES
+                                    : MODE_NAMES,
                         arena, err);
     if (id == 'f')
         r->wants_page = streq(args->value, "html");

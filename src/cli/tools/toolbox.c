@@ -40,7 +40,5 @@ void tool_offer_names(struct suggestion *near) {
 
 void tool_print_help(const struct tool *tool) {
     printf("usage: trowel %s [OPTION...]\n\n%s\n\n%s\n", tool->name, tool->purpose, tool->help);
-    printf("It runs until Ctrl-C, or for as long as the command of -c. The options for scripts,\n"
-           "such as -f json and -o FILE, work too. `trowel tools %s` prints its source.\n",
-           tool->name);
+    printf(TOOL_HELP_ENDING, tool->name);
 }

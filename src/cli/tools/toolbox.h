@@ -17,5 +17,9 @@ bool tool_next(struct tool *tool);
 bool tool_find(const char *name, struct tool *out);
 /* Offers the name of every tool. */
 void tool_offer_names(struct suggestion *near);
+/* What is true of every tool; a format that takes its name. */
+#define TOOL_HELP_ENDING                                                                           \
+    "It runs until Ctrl-C, or for as long as the command of -c. The options for scripts,\n"        \
+    "such as -f json and -o FILE, work too. `trowel tools %s` prints its source.\n"
 /* Prints the answer to --help on stdout. */
 void tool_print_help(const struct tool *tool);

@@ -40,7 +40,7 @@ static int run_tools(struct arguments *args, struct error *err) {
 const struct command tools_command = {
     .name = "tools",
     .summary = "List the built-in tools, or print the source of one.",
-    .usage = "[NAME]",
-    .details = "`trowel NAME` runs a tool, and `trowel NAME --help` explains it.",
+    .usage = "[TOOL]",
+    .details = "`trowel TOOL` runs a tool, and `trowel TOOL --help` explains it.",
     .run = run_tools,
 };

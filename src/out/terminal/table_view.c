@@ -1,4 +1,5 @@
 /* Takes the terminal, ties a view to the event loop, and gives the terminal back. */
+#include "base/embed.h"
 #include "out/terminal/view_state.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -10,6 +11,9 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/timerfd.h>
+
+/* In the form that ncurses takes from the environment. */
+EMBED_TEXT(xterm_description, "xterm.terminfo");
 
 enum { ESCAPE_DELAY_MS = 50 };
 
@@ -117,6 +121,20 @@ void table_view_switch(struct table_view *view, const struct view_spec *spec) {
     timerfd_settime(view->timer, 0, &(struct itimerspec){period, period}, NULL);
 }
 
+/* A bare root or a small container has no descriptions, so we carry xterm's. */
+static SCREEN *open_as_xterm(void) {
+    const char *setting = getenv("TERMINFO");
+    char *before = setting ? xstrdup(setting) : NULL;
+    setenv("TERMINFO", xterm_description, true);
+    SCREEN *screen = newterm("xterm", stdout, stdin);
+    if (before)
+        setenv("TERMINFO", before, true);
+    else
+        unsetenv("TERMINFO");
+    free(before);
+    return screen;
+}
+
 static bool take_terminal(struct table_view *view, struct error *err) {
     /* Only the character set follows the locale, which over ssh is often not installed. */
     const char *locale = setlocale(LC_CTYPE, "");
@@ -125,10 +143,9 @@ static bool take_terminal(struct table_view *view, struct error *err) {
     /* A terminal that is newer than this machine's descriptions will understand xterm's. */
     view->screen = newterm(NULL, stdout, stdin);
     if (!view->screen)
-        view->screen = newterm("xterm", stdout, stdin);
+        view->screen = open_as_xterm();
     if (!view->screen)
-        return fail(err, 0, "install ncurses-base, or pipe the output through cat",
-                    "there is no description of this terminal");
+        return fail(err, 0, "pipe the output through cat", "cannot draw on this terminal");
     cbreak();
     noecho();
     keypad(stdscr, true);
