@@ -21,17 +21,6 @@ static off_t size_of(const char *path) {
     return stat(path, &status) == 0 ? status.st_size : 0;
 }
 
-static size_t count_in_file(const char *path, const char *part) {
-    struct strbuf text = {0};
-    read_file_at(AT_FDCWD, path, &text);
-    size_t count = 0;
-    for (const char *at = text.data;
-         at && (at = memmem(at, text.data + text.len - at, part, strlen(part))); at++)
-        count++;
-    strbuf_free(&text);
-    return count;
-}
-
 /* Returns the CPU seconds that a watcher uses from start to end, or NAN. It writes `events`. */
 static double watch_churn(const char *const *watcher) {
     posix_spawn_file_actions_t actions;
@@ -56,8 +45,7 @@ static double watch_churn(const char *const *watcher) {
     struct rusage usage;
     if (wait4(pid, &status, 0, &usage) != pid || status != 0 || !ok)
         return NAN;
-    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+    return seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
 }
 
 BENCH(files_churn) {

@@ -20,11 +20,6 @@ static const char python_script[] =
 #define DWARF_RECORD(perf, hz, file)                                                               \
     perf, "record", "-N", "--call-graph", "dwarf", "-F", hz, "-o", file
 
-static double megabytes(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 ? (double)info.st_size / (1 << 20) : NAN;
-}
-
 static void race_readers(const char *title, const char *ours, const char *new_perf, double goal) {
     struct entrant readers[] = {
         {"trowel", OURS, ARGV(trowel_path(), "flame", "-i", ours, "-o", "out.folded")},

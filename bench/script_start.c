@@ -97,11 +97,6 @@ BENCH(script_compile) {
     report_growth(&duel, duel_with(ARGV("longer.bt")));
 }
 
-static double megabytes(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 ? (double)info.st_size / (1 << 20) : NAN;
-}
-
 /* The loader lists a program's libraries in place of running it. */
 static double size_with_libraries(const char *program) {
     double total = megabytes(program);

@@ -38,7 +38,23 @@ const char *peer_path(const char *name) {
     return xasprintf("%s/%s", getenv("TROWEL_PEERS"), name);
 }
 
-static double seconds_of(struct timeval time) {
+size_t count_in_file(const char *path, const char *part) {
+    struct strbuf text = {0};
+    read_file_at(AT_FDCWD, path, &text);
+    size_t count = 0;
+    for (const char *at = text.data;
+         at && (at = memmem(at, text.data + text.len - at, part, strlen(part))); at++)
+        count++;
+    strbuf_free(&text);
+    return count;
+}
+
+double megabytes(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 ? (double)info.st_size / (1 << 20) : NAN;
+}
+
+double seconds_of(struct timeval time) {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 

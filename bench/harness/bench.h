@@ -4,6 +4,8 @@
 
 #include "base/util.h"
 
+#include <sys/time.h>
+
 void bench_register(const char *name, const char *file, void (*run)(void));
 
 #define BENCH(name)                                                                                \
@@ -17,6 +19,11 @@ const char *trowel_path(void);
 /* The path of a peer's current release. Debian's own is in PATH. */
 const char *peer_path(const char *name);
 const char *project_path(const char *relative);
+
+size_t count_in_file(const char *path, const char *part);
+/* The size of a file, or NAN. */
+double megabytes(const char *path);
+double seconds_of(struct timeval time);
 
 struct cost {
     double seconds, cpu_seconds, peak_mb;

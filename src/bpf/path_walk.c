@@ -45,13 +45,15 @@ void path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint32_
     kit_loop(kit, ir_const(fn, room), walk, step, &room);
 }
 
-void path_walk_text(const struct path_walk *walk, struct strbuf *out) {
+void path_walk_text(const struct path_walk *walk,
+                    void (*put)(const char *name, size_t len, struct strbuf *out),
+                    struct strbuf *out) {
     strbuf_puts(out, !walk->is_complete ? "..." : walk->length ? "" : "/");
     for (size_t end = walk->length; end;) {
         const char *before = memrchr(walk->names, '\0', end - 1);
         size_t start = before ? before + 1 - walk->names : 0;
         strbuf_putc(out, '/');
-        strbuf_add(out, walk->names + start, end - 1 - start);
+        put(walk->names + start, end - 1 - start, out);
         end = start;
     }
 }

@@ -9,6 +9,7 @@ static const struct command *const subcommands[] = {
     /* The profiler */
     &flame_command,
     &perf_top_command,
+    &perf_trace_command,
     &perf_stat_command,
     &perf_record_command,
     &perf_report_command,

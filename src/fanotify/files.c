@@ -1,12 +1,12 @@
 #include "fanotify/files.h"
 
-#include "fanotify/pipeline.h"
 #include "fanotify/readers.h"
 #include "fanotify/summary.h"
 #include "sys/child.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/output.h"
+#include "sys/pipeline.h"
 
 #include <fnmatch.h>
 
@@ -62,7 +62,8 @@ static const struct file_process *admit(void *context, pid_t pid) {
     const struct file_process *process = s->latest;
     s->without_process += !process->known && (process->in_tree || !s->processes.witness);
     return process->in_tree && has_wanted_name(s->request, process->comm) &&
-                   has_wanted_user(s->request, process) && !pipeline_holds(&s->pipeline, process)
+                   has_wanted_user(s->request, process) &&
+                   !pipeline_holds(&s->pipeline, process->pid, process->parent)
                ? process
                : NULL;
 }

@@ -24,6 +24,7 @@ static const struct command *const subcommands[] = {
     &perf_diff_command,
     &perf_script_command,
     &perf_top_command,
+    &perf_trace_command,
     &flame_command,
     &perf_list_command,
     &perf_evlist_command,

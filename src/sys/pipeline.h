@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/hashmap.h"
-#include "fanotify/access.h"
 
 #include <sys/stat.h>
 
@@ -18,4 +17,4 @@ void pipeline_close(struct pipeline *pipeline);
 /* Call between batches: pids are used again, and processes change their input. */
 void pipeline_expire(struct pipeline *pipeline);
 /* Whether its standard input is our output, directly or through its siblings. */
-bool pipeline_holds(struct pipeline *pipeline, const struct file_process *process);
+bool pipeline_holds(struct pipeline *pipeline, pid_t pid, pid_t parent);

@@ -1,4 +1,4 @@
-#include "fanotify/pipeline.h"
+#include "sys/pipeline.h"
 
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -56,22 +56,21 @@ static bool go_upstream(pid_t parent, struct stat *pipe) {
     return found;
 }
 
-static bool reads_output(const struct pipeline *pipeline, const struct file_process *process) {
+static bool reads_output(const struct pipeline *pipeline, pid_t pid, pid_t parent) {
     struct stat input;
-    if (!pipe_of(process->pid, STDIN_FILENO, &input))
+    if (!pipe_of(pid, STDIN_FILENO, &input))
         return false;
     for (int stage = 1; !is_same_pipe(&input, &pipeline->output); stage++)
-        if (stage == MAX_STAGES || !go_upstream(process->parent, &input))
+        if (stage == MAX_STAGES || !go_upstream(parent, &input))
             return false;
     return true;
 }
 
-bool pipeline_holds(struct pipeline *pipeline, const struct file_process *process) {
+bool pipeline_holds(struct pipeline *pipeline, pid_t pid, pid_t parent) {
     if (!S_ISFIFO(pipeline->output.st_mode))
         return false;
-    struct hashmap_entry *entry =
-        hashmap_entry(&pipeline->verdicts, &process->pid, sizeof(process->pid));
+    struct hashmap_entry *entry = hashmap_entry(&pipeline->verdicts, &pid, sizeof(pid));
     if (entry->number == UNCHECKED)
-        entry->number = reads_output(pipeline, process) ? INSIDE : OUTSIDE;
+        entry->number = reads_output(pipeline, pid, parent) ? INSIDE : OUTSIDE;
     return entry->number == INSIDE;
 }

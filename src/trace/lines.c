@@ -1,0 +1,103 @@
+#include "trace/lines.h"
+
+#include "base/digits.h"
+#include "sys/clock.h"
+#include "trace/decode.h"
+#include "tracefs/printer.h"
+
+enum { TIME_WIDTH = 10, DURATION_WIDTH = 6, RESULT_COLUMN = 76, STACK_INDENT = 39 };
+
+/* As "%*.3f". */
+static void put_milliseconds(uint64_t ns, size_t width, struct strbuf *out) {
+    char digits[3 * DIGITS_ROOM];
+    uint64_t us = (ns + NS_PER_US / 2) / NS_PER_US;
+    char *start = digits + DIGITS_ROOM, *end = put_decimal(start, us / 1000);
+    *end++ = '.';
+    end = put_digits(end, us % 1000, 3);
+    while ((size_t)(end - start) < width)
+        *--start = ' ';
+    strbuf_add(out, start, end - start);
+}
+
+static void put_time(struct line_style *style, uint64_t time, struct strbuf *out) {
+    if (!style->first_time && !style->is_absolute)
+        style->first_time = time;
+    put_milliseconds(time - MIN(time, style->first_time), TIME_WIDTH, out);
+}
+
+static void put_thread(const struct line_style *style, const char *comm, size_t len, pid_t tid,
+                       struct strbuf *out) {
+    if (!style->without_comm) {
+        print_name(comm, len, out);
+        strbuf_putc(out, '/');
+    }
+    strbuf_u64(out, tid);
+    strbuf_putc(out, ' ');
+}
+
+static void put_when(struct line_style *style, const struct call *call, struct strbuf *out) {
+    if (call->has_start)
+        put_time(style, call->start, out);
+    else
+        strbuf_puts(out, "         ?");
+    if (call->has_start &&
+        (call->outcome == CALL_RETURNED || call->outcome == CALL_STILL_BLOCKED)) {
+        strbuf_add(out, " (", 2);
+        put_milliseconds(call->end - call->start, DURATION_WIDTH, out);
+        strbuf_add(out, " ms): ", 6);
+    } else {
+        strbuf_puts(out, " (         ): ");
+    }
+}
+
+void line_of_call(struct line_style *style, const struct call *call, struct strbuf *out) {
+    const struct call_record *record = call->record;
+    size_t start = out->len;
+    put_when(style, call, out);
+    put_thread(style, record->comm, strnlen(record->comm, sizeof(record->comm)), record->tid, out);
+    if (call->outcome == CALL_RETURNED && (call->is_continued || !call->has_start))
+        strbuf_puts(out, " ... [continued]: ");
+    call_put_name(style->table, record->number, record->is_32_bit, out);
+    strbuf_putc(out, '(');
+    decode_arguments(style->table, call, out);
+    strbuf_putc(out, ')');
+    strbuf_repeat(out, ' ', RESULT_COLUMN - MIN(out->len - start, RESULT_COLUMN - 1));
+    if (call->outcome == CALL_RETURNED) {
+        strbuf_add(out, "= ", 2);
+        decode_result(call, out);
+    } else {
+        strbuf_puts(out, call->outcome == CALL_NEVER_RETURNED ? "= ?"
+                         : call->outcome == CALL_GOES_ON      ? "..."
+                                                              : "... [still blocked]");
+    }
+    strbuf_putc(out, '\n');
+}
+
+void line_of_event(struct line_style *style, const char *name, const struct event_format *format,
+                   const struct sample *sample, const char *comm, struct strbuf *out) {
+    put_time(style, sample->time, out);
+    strbuf_puts(out, style->has_calls ? " (         ): " : " ");
+    put_thread(style, comm, strlen(comm), sample->tid, out);
+    print_name(name, strlen(name), out);
+    strbuf_putc(out, '(');
+    if (format)
+        decode_fields(format, &sample->raw, out);
+    else
+        strbuf_printf(out, "ip: %#lx, period: %lu", sample->ip, sample->period);
+    strbuf_puts(out, ")\n");
+}
+
+void lines_of_stack(struct machine *machine, const struct sample *sample, size_t first, size_t most,
+                    struct strbuf *out) {
+    for (size_t i = first; i < sample->frame_count && i - first < most; i++) {
+        struct named_frame frame = machine_name_frame(machine, sample, i);
+        strbuf_repeat(out, ' ', STACK_INDENT);
+        if (frame.at.symbol.name)
+            print_name(frame.at.symbol.name, strlen(frame.at.symbol.name), out);
+        else
+            strbuf_printf(out, "[%#lx]", frame.at.module ? frame.at.place : sample->frames[i]);
+        strbuf_puts(out, " (");
+        print_name(frame.path, strlen(frame.path), out);
+        strbuf_puts(out, ")\n");
+    }
+}

@@ -1,0 +1,1 @@
+$(OUT)/obj/src/trace/table.o: src/trace/calls.txt src/trace/types.txt

@@ -1,0 +1,28 @@
+/* Decides what becomes of each call and event: a line, a count, or nothing. */
+#pragma once
+
+#include "sys/output.h"
+#include "trace/lines.h"
+#include "trace/summary.h"
+#include "trace/threads.h"
+#include "trace/trace.h"
+
+struct show {
+    const struct trace_options *options;
+    struct output out;
+    struct traced_threads threads;
+    struct line_style style;
+    struct summary summary;
+    uint64_t lines;
+};
+
+/* Close it even after a failure. */
+bool show_open(struct show *show, const struct trace_options *options, struct error *err);
+/* Whether as much has been shown as was asked for, or as can be. */
+bool show_is_over(const struct show *show);
+/* Keeps a sample's stack for the call that its thread is entering. */
+void show_stack_of_call(struct show *show, struct machine *machine, const struct sample *sample);
+void show_event(struct show *show, struct machine *machine, const char *name,
+                const struct event_format *format, const struct sample *sample);
+void show_summary(struct show *show);
+bool show_close(struct show *show, struct error *err);

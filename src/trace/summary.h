@@ -1,0 +1,16 @@
+/* Counts and times by thread and system call. Start from {0}. */
+#pragma once
+
+#include "base/hashmap.h"
+#include "trace/call.h"
+
+struct summary {
+    VEC(struct thread_summary *) threads;
+    struct arena arena;
+};
+
+/* `*thread` starts as NULL, and belongs to the summary. */
+void summary_add(struct summary *summary, struct thread_summary **thread, const struct call *call);
+void summary_print(struct summary *summary, const struct call_table *table, bool with_errors,
+                   struct strbuf *out);
+void summary_free(struct summary *summary);
