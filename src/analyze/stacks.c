@@ -144,7 +144,7 @@ static const struct site *site_of(struct stack_table *table, const struct sample
 }
 
 /* Counts a sample towards the stack that is in the table's key. */
-static void count_key(struct stack_table *table, const struct sample *sample) {
+static const struct stack *count_key(struct stack_table *table, const struct sample *sample) {
     struct strbuf *key = &table->key;
     ((struct stack *)key->data)->count = (key->len - sizeof(struct stack)) / sizeof(void *);
     struct hashmap_entry *entry = hashmap_entry(&table->places, key->data, key->len);
@@ -155,6 +155,7 @@ static void count_key(struct stack_table *table, const struct sample *sample) {
     struct counted_stack *counted = &table->stacks.items[entry->number - 1];
     weight_add(&counted->weight, (struct weight){1, sample->period});
     counted->fadings = 0;
+    return counted->stack;
 }
 
 static void count_instruction(struct stack_table *table, const struct sample *sample,
@@ -171,7 +172,8 @@ static void count_instruction(struct stack_table *table, const struct sample *sa
     count_key(table, sample);
 }
 
-void stack_table_add(struct stack_table *table, const struct sample *sample, const char *detail) {
+const struct stack *stack_table_add(struct stack_table *table, const struct sample *sample,
+                                    const char *detail) {
     const struct stack_options *options = &table->options;
     struct stack head = {
         .thread_name = intern(table, machine_thread_name(table->machine, sample)),
@@ -189,9 +191,10 @@ void stack_table_add(struct stack_table *table, const struct sample *sample, con
         const struct site *site = site_of(table, sample, i);
         strbuf_add(key, site->functions, site->count * sizeof(void *));
     }
-    count_key(table, sample);
+    const struct stack *stack = count_key(table, sample);
     if (options->with_instructions)
         count_instruction(table, sample, &head);
+    return stack;
 }
 
 const counted_stack_vec *stack_table_stacks(const struct stack_table *table) {

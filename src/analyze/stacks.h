@@ -59,7 +59,8 @@ struct stack_table *stack_table_new(struct machine *machine, struct stack_option
 /* Accepts NULL. */
 void stack_table_free(struct stack_table *table);
 /* `detail`, such as a tracepoint's text, also tells samples apart; it may be NULL. */
-void stack_table_add(struct stack_table *table, const struct sample *sample, const char *detail);
+const struct stack *stack_table_add(struct stack_table *table, const struct sample *sample,
+                                    const char *detail);
 const counted_stack_vec *stack_table_stacks(const struct stack_table *table);
 /* For a live view: keeps so many eighths of each period. */
 void stack_table_fade(struct stack_table *table, unsigned eighths);

@@ -8,6 +8,7 @@
 static const struct command *const subcommands[] = {
     /* The profiler */
     &flame_command,
+    &timeline_command,
     &perf_top_command,
     &perf_trace_command,
     &perf_stat_command,

@@ -9,3 +9,4 @@ $(OUT)/obj/src/out/terminal/table_view.o: $(GENERATED)/xterm.terminfo
 $(GENERATED)/xterm.terminfo:
 	@mkdir -p $(@D)
 	infocmp -0 -q -Q2 xterm >$@.lines && tr -d '\n' <$@.lines >$@
+$(OUT)/obj/src/out/timeline/html.o: $(call web_files_in,timeline)

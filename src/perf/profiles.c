@@ -30,8 +30,7 @@ static bool is_wanted(const struct recorded_event *event, const struct profile_o
     return strncmp(event->name, options->event, len) == 0 && strchr(":/", event->name[len]);
 }
 
-/* The CPU time that one sample stands for, or 0 if the event does not measure time. */
-static uint64_t time_per_sample(const struct perf_event_attr *attr) {
+uint64_t time_per_sample(const struct perf_event_attr *attr) {
     if (!attr->freq)
         return event_is_clock(attr) ? attr->sample_period : 0;
     bool follows_time =

@@ -13,3 +13,5 @@ bool profile_read_perfdata(struct input *in, const struct profile_options *optio
 bool profile_sample(const struct target *target, struct event_list *events,
                     const struct sampling *sampling, const struct profile_options *options,
                     struct profile *profile, int *status, struct error *err);
+/* The CPU time that one sample stands for, or 0 if the event does not measure time. */
+uint64_t time_per_sample(const struct perf_event_attr *attr);

@@ -257,7 +257,8 @@ int record_run(const struct target *target, struct event_list *events,
         loop_run(r.sampler.run.loop);
         sampler_end(&r.sampler);
         ok = r.is_open && finish_file(&r);
-        sample_totals_warn(&r.sampler.totals);
+        if (!options->is_read_back)
+            sample_totals_warn(&r.sampler.totals);
     } else if (r.is_open) {
         perfdata_finish(&r.writer, NULL, &(struct error){0});
     }

@@ -7,6 +7,7 @@
 struct record_options {
     const char *path;
     bool quiet;
+    bool is_read_back;   /* at once, by a reader that tells of losses */
     int64_t compression; /* a zstd level, or 0 */
     bool overwrite;      /* keep only the latest samples, in memory, until a file is finished */
     /* Any of these three finishes the file and begins another. */

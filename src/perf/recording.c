@@ -179,11 +179,13 @@ static bool take_record(struct recording *r, const struct recording_visitor *vis
     bool is_repeat = record->type == PERF_RECORD_LOST_SAMPLES && !item->time;
     *(is_repeat ? &r->repeated_losses : &r->totals.lost) += lost;
     r->totals.throttlings += record->type == PERF_RECORD_THROTTLE;
-    if (lost && !is_repeat && visitor->loss) {
-        struct sample origin = record_origin(&r->file.events.items[item->event].attr, record);
+    struct sample origin = record_origin(&r->file.events.items[item->event].attr, record);
+    if (lost && !is_repeat && visitor->loss)
         visitor->loss(visitor->context, &origin, lost);
-    }
-    return machine_apply(r->machine, record);
+    bool is_sound = machine_apply(r->machine, record);
+    if (is_sound && visitor->record)
+        visitor->record(visitor->context, &origin, record);
+    return is_sound;
 }
 
 static void show_progress(struct recording *r) {
@@ -256,6 +258,12 @@ bool recording_conclude(struct recording *r, struct error *err) {
     if (file->is_unfinished && file->at_end)
         notice("%s was not finished; its last second may be missing", file->in->name);
     return true;
+}
+
+const struct event_format *recording_event_format(struct recording *r,
+                                                  const struct sample *sample) {
+    const struct event_type *type = tracepoint_of(r, &r->file.events.items[sample->event]);
+    return type ? type->format : NULL;
 }
 
 void recording_print_trace(struct recording *r, const struct sample *sample, struct strbuf *out) {

@@ -45,6 +45,9 @@ struct recording_visitor {
     const int *failure; /* reading stops once this is set; or NULL */
     bool prints;        /* as it goes, so that progress would get in the way on a terminal */
     void *context;
+    /* Gets each of the kernel's other records once the machine has applied it; may be NULL. */
+    void (*record)(void *context, const struct sample *origin,
+                   const struct perf_event_header *record);
 };
 
 /* Reads to the end, or to the first damage. */
@@ -52,6 +55,9 @@ void recording_read(struct recording *recording, const struct recording_visitor 
 /* Says what was lost, cut or could not be named. Fails if the file is damaged. */
 bool recording_conclude(struct recording *recording, struct error *err);
 
+/* The format of a sample's tracepoint, or NULL. */
+const struct event_format *recording_event_format(struct recording *recording,
+                                                  const struct sample *sample);
 /* Appends a tracepoint's fields as text, already escaped. */
 void recording_print_trace(struct recording *recording, const struct sample *sample,
                            struct strbuf *out);

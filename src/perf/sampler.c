@@ -62,6 +62,8 @@ static void take_record(void *context, const struct perf_event_header *record) {
         struct sample origin = origin_of(sampler, record);
         if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
             waits_end(&sampler->waits, origin.tid, origin.time, deliver, sampler);
+        if (sampler->sampling->with_switches && sampler->sink.record && !sampler->is_delayed)
+            sampler->sink.record(sampler->sink.context, record);
     } else {
         sampler->totals.lost += record_lost_count(record);
         sampler->totals.throttlings += record->type == PERF_RECORD_THROTTLE;

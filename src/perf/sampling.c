@@ -153,12 +153,14 @@ size_t sampling_configure(const struct sampling *sampling, struct event_list *ev
                         : attr->use_clockid ? CLOCK_MONOTONIC
                                             : 0;
         set_rate(sampling, frequency, spec);
-        if (sampling->stacks != STACKS_NONE)
+        if (sampling->stacks != STACKS_NONE &&
+            (spec == events->specs.items || !sampling->stacks_of_first_event))
             set_stacks(sampling, attr);
     }
     struct perf_event_attr *first = &events->specs.items->attr;
     first->mmap = first->mmap2 = first->build_id = first->comm = first->comm_exec = first->task =
         true;
+    first->context_switch |= sampling->with_switches;
     return sampling->ring_size ? sampling->ring_size : ring_size_for(events);
 }
 
@@ -167,6 +169,7 @@ struct perf_event_attr sampling_recorded_attr(const struct event_spec *spec) {
     attr.size = sizeof(attr);
     attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
     attr.sample_regs_user = attr.sample_stack_user = attr.read_format = 0;
-    attr.context_switch = attr.watermark = attr.wakeup_watermark = 0;
+    attr.context_switch &= !spec->is_off_cpu;
+    attr.watermark = attr.wakeup_watermark = 0;
     return attr;
 }

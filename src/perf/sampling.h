@@ -18,7 +18,9 @@ struct sampling {
     uint64_t delay_ns;
     bool with_address, with_cpu;
     bool without_idle;
-    const char *cgroups; /* or NULL */
+    bool with_switches;         /* record each switch of tasks */
+    bool stacks_of_first_event; /* and of no other */
+    const char *cgroups;        /* or NULL */
 };
 
 /* Completes the list: the default event, stand-ins for what the machine lacks (which is said), and

@@ -38,6 +38,15 @@ bool output_open(struct output *out, const char *path, enum output_creation how,
     return true;
 }
 
+bool output_check(const char *path, struct error *err) {
+    struct output out;
+    if (streq(path, "-") || access(path, W_OK) == 0)
+        return true;
+    bool is_new = faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) != 0;
+    return output_open(&out, path, OUTPUT_APPEND, 0666, err) && output_close(&out, err) &&
+           (!is_new || unlink(path) == 0);
+}
+
 bool output_flush(struct output *out) {
     if (out->divert)
         out->divert(out->receiver, strbuf_text(&out->buf), out->buf.len);

@@ -27,6 +27,9 @@ struct output output_stderr(void);
  * another user has put in its place. */
 bool output_open(struct output *out, const char *path, enum output_creation how, int mode,
                  struct error *err);
+/* Whether output_open will work, which is better learnt before a long measurement than after.
+ * Leaves the file as it is, and accepts "-". */
+bool output_check(const char *path, struct error *err);
 
 /* Writes what is buffered. False once any write has failed. */
 bool output_flush(struct output *out);

@@ -88,6 +88,28 @@ void sample_note(struct sample *s, int cpu, uint64_t time, int pid, int64_t n, c
     add_record(s, cpu, time, SAMPLE_NOTE, pid, &fields);
 }
 
+static void add_kernel_event(struct sample *s, int cpu, uint64_t time, int id, int pid,
+                             const int numbers[3]) {
+    struct strbuf fields = {0};
+    for (int i = 0; i < 3; i++)
+        put(s, &fields, numbers[i], 4);
+    add_record(s, cpu, time, id, pid, &fields);
+    s->has_kernel_events = true;
+}
+
+void sample_switch(struct sample *s, int cpu, uint64_t time, int pid, int state, int next_pid) {
+    add_kernel_event(s, cpu, time, SAMPLE_SWITCH, pid, (int[3]){pid, state, next_pid});
+}
+
+void sample_wake(struct sample *s, int cpu, uint64_t time, int pid, int woken_pid) {
+    add_kernel_event(s, cpu, time, SAMPLE_WAKING, pid, (int[3]){woken_pid});
+}
+
+void sample_irq(struct sample *s, int cpu, uint64_t time, int pid, uint64_t duration) {
+    add_kernel_event(s, cpu, time, SAMPLE_IRQ_ENTRY, pid, (int[3]){9});
+    add_kernel_event(s, cpu, time + duration, SAMPLE_IRQ_EXIT, pid, (int[3]){9});
+}
+
 void sample_lose(struct sample *s, int cpu, int64_t count) {
     end_page(s, &s->cpus[cpu]);
     s->cpus[cpu].lost = count;
@@ -109,6 +131,22 @@ static void put_format(const struct sample *s, struct strbuf *out, const char *n
              8);
 }
 
+static void put_kernel_formats(const struct sample *s, struct strbuf *out) {
+    put_string(out, "sched");
+    put(s, out, 2, 4);
+    put_format(s, out, "sched_switch", SAMPLE_SWITCH,
+               xasprintf("%s%s%s", field("int prev_pid", 8, 4, true),
+                         field("int prev_state", 12, 4, true), field("int next_pid", 16, 4, true)),
+               "\"next=%d\", REC->next_pid");
+    put_format(s, out, "sched_waking", SAMPLE_WAKING, field("int pid", 8, 4, true),
+               "\"pid=%d\", REC->pid");
+    put_string(out, "irq");
+    put(s, out, 2, 4);
+    for (int i = 0; i < 2; i++)
+        put_format(s, out, i ? "irq_handler_exit" : "irq_handler_entry", SAMPLE_IRQ_ENTRY + i,
+                   field("int irq", 8, 4, true), "\"irq=%d\", REC->irq");
+}
+
 static void put_formats(const struct sample *s, struct strbuf *out) {
     put(s, out, 2, 4);
     put_format(s, out, "funcgraph_entry", SAMPLE_ENTRY,
@@ -120,7 +158,9 @@ static void put_formats(const struct sample *s, struct strbuf *out) {
                          field("u64 rettime", 16, 8, false), field("int depth", 24, 4, true),
                          field("unsigned long func", 28, s->long_size, false)),
                "\"<-- %ps\", REC->func");
-    put(s, out, 1, 4);
+    put(s, out, s->has_kernel_events ? 3 : 1, 4);
+    if (s->has_kernel_events)
+        put_kernel_formats(s, out);
     put_string(out, "demo");
     put(s, out, 1, 4);
     put_format(s, out, "note", SAMPLE_NOTE,

@@ -1,15 +1,16 @@
 // What a test needs to act as a page's user, and to report what it saw.
 "use strict";
-/* exported say, press, type, choose, all, texts */
 
 function say(...words) {
   const { dataset } = document.documentElement;
   dataset.said = (dataset.said || "") + encodeURIComponent(`${words.join(" ")}\n`);
 }
 
-const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+const press = (key) =>
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const texts = (selector, within = document) => all(selector, within).map((found) => found.textContent);
+const texts = (selector, within = document) =>
+  all(selector, within).map((found) => found.textContent);
 
 function type(text, id = "search") {
   const box = document.getElementById(id);

@@ -1,9 +1,12 @@
 // Drives the pages of script_page_test.c.
-/* exported tablesAndText, histogramsOverTime, stacksAndLosses, twoSections */
 
 const card = (name) => all("article").find((each) => each.querySelector("h3").textContent === name);
-const rowsOf = (name) => all("tbody tr", card(name)).map((row) => texts("td", row).join("|").slice(0, -1));
-const sortBy = (name, title) => all("th button", card(name)).find((each) => each.textContent === title).click();
+const rowsOf = (name) =>
+  all("tbody tr", card(name)).map((row) => texts("td", row).join("|").slice(0, -1));
+const sortBy = (name, title) =>
+  all("th button", card(name))
+    .find((each) => each.textContent === title)
+    .click();
 
 function pointAt(canvas, x, y) {
   const { left, top } = canvas.getBoundingClientRect();
@@ -27,7 +30,8 @@ function tablesAndText() {
 function histogramsOverTime() {
   for (const name of ["@cleared", "@kept"]) {
     say(...texts("figcaption span", card(name)));
-    const heat = all("canvas", card(name))[1], bottom = heat.clientHeight - 25;
+    const heat = all("canvas", card(name))[1],
+      bottom = heat.clientHeight - 25;
     say(pointAt(heat, 70, bottom), "/", pointAt(heat, 230, bottom), "/", pointAt(heat, 230, 22));
     choose(card(name).querySelector("select"), 2);
     say(texts("figcaption span", card(name))[0], all("option", card(name)).length);
@@ -38,7 +42,8 @@ function histogramsOverTime() {
 }
 
 function stacksAndLosses() {
-  const frame = document.querySelector("iframe").contentWindow, search = frame.document.getElementById("search");
+  const frame = document.querySelector("iframe").contentWindow,
+    search = frame.document.getElementById("search");
   search.value = "^getppid$";
   search.dispatchEvent(new Event("input"));
   say(...texts("#matched", frame.document), frame.document.images.length);

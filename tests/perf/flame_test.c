@@ -130,9 +130,9 @@ TEST(the_page_zooms_searches_inverts_and_lists) {
         "s.box.func.name === 'main');"
         "canvas.dispatchEvent(new MouseEvent('click', { clientX: place.left + main.x + "
         "9, clientY: place.top + topOf(main.box) + 9 }));"
-        "say(focus.func.name); press('ArrowUp'); press('ArrowRight'); press('Enter'); "
+        "say(zoomed.func.name); press('ArrowUp'); press('ArrowRight'); press('Enter'); "
         "say($('details').textContent);"
-        "press('Escape'); say(focus.func.name); press('i'); say(...row(1).slice(1));"
+        "press('Escape'); say(zoomed.func.name); press('i'); say(...row(1).slice(1));"
         "const dark = isDark(); press('d'); say(dark !== isDark(), row(1)[0].length)");
     expect_text(said, "200 samples 0 hash=60 parse=30 read=10\n"
                       "Matched 15.00% (30 samples)\n"

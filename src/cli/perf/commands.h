@@ -10,3 +10,4 @@ extern const struct command perf_annotate_command, perf_diff_command;
 extern const struct command perf_probe_command, perf_buildid_cache_command;
 /* All of them, for when the binary is called `perf`. */
 extern const struct command perf_command;
+extern const struct command timeline_command;

@@ -6,9 +6,6 @@
 #include "perf/event_probes.h"
 #include "perf/profiles.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 enum { OPTION_TITLE = OPTION_OWN, OPTION_THREADS, OPTION_MERGE };
 
 static const struct option_spec options[] = {
@@ -111,16 +108,6 @@ static bool check(struct request *r, struct error *err) {
                 "flame needs something to draw");
 }
 
-/* Better to learn now than after a long time of sampling. */
-static bool check_output(const char *path, struct error *err) {
-    struct output out;
-    if (streq(path, "-") || access(path, W_OK) == 0)
-        return true;
-    bool is_new = faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) != 0;
-    return output_open(&out, path, OUTPUT_APPEND, 0666, err) && output_close(&out, err) &&
-           (!is_new || unlink(path) == 0);
-}
-
 static bool sample(struct request *r, struct profile *profile, int *status, struct error *err) {
     struct measuring *m = &r->measuring;
     bool ok = !r->wanted.event || events_parse(&m->events, r->wanted.event, err);
@@ -139,7 +126,7 @@ static bool sample(struct request *r, struct profile *profile, int *status, stru
     target_describe(&m->target, &title);
     profile->title = arena_strdup(&profile->arena, title.data);
     strbuf_free(&title);
-    return ok && check_output(r->path, err) &&
+    return ok && output_check(r->path, err) &&
            profile_sample(&m->target, &m->events, &m->sampling, &r->wanted, profile, status, err);
 }
 

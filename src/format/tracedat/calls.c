@@ -204,6 +204,18 @@ bool calls_complete(struct calls *calls, const struct trace_event *event, struct
     return true;
 }
 
+void calls_each_unfinished(const struct calls *calls, step_handler *handler, void *context) {
+    hashmap_each (entry, &calls->stacks) {
+        const frame_vec *stack = entry->value;
+        for (size_t depth = stack->len; depth-- > 0;) {
+            const struct call_frame *frame = &stack->items[depth];
+            if (frame->function)
+                handler(context, &(struct graph_step){STEP_OPEN, &frame->entry, frame->function,
+                                                      .depth = depth});
+        }
+    }
+}
+
 /* A stack is as long as its record, whatever the format says. */
 size_t stack_frames(const struct tracing_data *data, const struct trace_event *event,
                     uint64_t frames[MAX_STACK_FRAMES]) {

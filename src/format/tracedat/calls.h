@@ -24,7 +24,7 @@ struct call_frame {
 struct call {
     int32_t pid;
     uint64_t function, duration, self;
-    const struct call_frame *callers; /* outermost first */
+    const struct call_frame *callers; /* outermost first; at `depth` is its own frame */
     size_t depth;
 };
 
@@ -51,6 +51,9 @@ bool calls_draw_slow(struct calls *calls, const struct trace_event *event, uint6
                      step_handler *handler, void *context);
 /* Also false for an entry; for an exit, fills *out, which is valid until the next event. */
 bool calls_complete(struct calls *calls, const struct trace_event *event, struct call *out);
+/* After calls_complete has had all events: gives the entry of each call that never returned, the
+ * innermost of a task first. */
+void calls_each_unfinished(const struct calls *calls, step_handler *handler, void *context);
 
 enum { MAX_STACK_FRAMES = 512 }; /* about as many as fit into a page of the ring buffer */
 

@@ -1,11 +1,24 @@
 // The profile behind the page, and the trees that are drawn from it. A tree's boxes are worked out
 // only once they are wide enough to see, which keeps a page of a million nodes quick.
-const KINDS = ["user", "kernel", "JIT", "inlined", "label"], LABEL = 4;
+
+/**
+ * @typedef {{ title: string, unit: string, differential?: boolean, frames: [string, number,
+ *   number][], nodes: number[] }} FlameData
+ * @typedef {{ name: string, kind: number, id: number, matches: boolean, shade?: number }} Func
+ * @typedef {{ func: Func, parent: Box | null, depth: number, start: number, weights: number[],
+ *   nodes: number[], leaves: number[], children: Box[] | null }} Box
+ * @typedef {{ func: Func, self: number[], total: number[], skipTo: number }} FunctionRow
+ * @typedef {{ thread: number | string, inverted: boolean, side: number }} ViewOptions
+ */
+const KINDS = ["user", "kernel", "JIT", "inlined", "label"],
+  LABEL = 4;
 
 class Profile {
   // Nodes come each before its children, so a subtree is the range from a node to its `end`.
+  /** @param {FlameData} data */
   constructor(data) {
-    const stride = data.differential ? 4 : 3, count = data.nodes.length / stride + 1;
+    const stride = data.differential ? 4 : 3,
+      count = data.nodes.length / stride + 1;
     this.frames = data.frames.map(([name, kind, tid]) => ({ name, kind, tid }));
     this.count = count;
     this.parent = new Uint32Array(count);
@@ -29,6 +42,7 @@ class Profile {
     }
   }
 
+  /** @param {number} node */
   children(node) {
     const found = [];
     for (let child = node + 1; child < this.end[node]; child = this.end[child]) found.push(child);
@@ -36,7 +50,8 @@ class Profile {
   }
 
   threads() {
-    return this.children(0).filter((node) => this.frames[this.frame[node]].tid)
+    return this.children(0)
+      .filter((node) => this.frames[this.frame[node]].tid)
       .sort((a, b) => this.total[0][b] - this.total[0][a]);
   }
 }
@@ -44,51 +59,77 @@ class Profile {
 // One way to look at a profile: some of its threads, from the root or from the leaves.
 class View {
   // `thread` is a node, "merged" or "split". `side` is 1 to take widths from the earlier profile.
+  /** @param {Profile} profile @param {ViewOptions} options */
   constructor(profile, { thread, inverted, side }) {
-    Object.assign(this, { profile, inverted, side });
+    this.profile = profile;
+    this.inverted = inverted;
+    this.side = side;
+    /** @type {FunctionRow[] | null} */
+    this.rows = null;
     this.tops = typeof thread === "number" ? [thread] : profile.children(0);
+    /** @type {Map<string, Func>} */
     const known = new Map();
     this.functionOf = profile.frames.map(({ name, kind, tid }) => {
       if (tid && thread !== "merged") name += `-${tid}`;
       const key = kind + name;
       if (!known.has(key)) known.set(key, { name, kind, id: known.size, matches: false });
-      return known.get(key);
+      return /** @type {Func} */ (known.get(key));
     });
     this.functions = [...known.values()];
-    this.root = this.newBox({ name: "all", kind: LABEL }, null);
+    this.root = this.newBox({ name: "all", kind: LABEL, id: -1, matches: false }, null);
     for (const top of this.tops) this.weigh(this.root, profile.total, top);
   }
 
+  /** @param {Func} func @param {Box | null} parent @returns {Box} */
   newBox(func, parent) {
     const depth = parent ? parent.depth + 1 : 0;
-    return { func, parent, depth, start: 0, weights: [0, 0], nodes: [], leaves: [], children: null };
+    return {
+      func,
+      parent,
+      depth,
+      start: 0,
+      weights: [0, 0],
+      nodes: [],
+      leaves: [],
+      children: null,
+    };
   }
 
+  /** @param {Box} box @param {Float64Array[]} weights @param {number} node */
   weigh(box, weights, node) {
     box.weights[0] += weights[0][node];
     box.weights[1] += weights[1][node];
   }
 
+  /** @param {Box} box */
   width(box) {
     return box.weights[this.side];
   }
 
+  /** @param {(node: number) => unknown} visit */
   eachNode(visit) {
-    for (const top of this.tops) for (let node = top; node < this.profile.end[top]; node++) visit(node);
+    for (const top of this.tops)
+      for (let node = top; node < this.profile.end[top]; node++) visit(node);
   }
 
-  // Calls visit(node, weighed) for what lies next to a box: `weighed` is the node whose weight counts.
+  // Calls visit(node, weighed) for what lies next to a box: `weighed` is the node whose weight
+  // counts.
+  /** @param {Box} box @param {(node: number, weighed: number) => void} visit */
   eachNeighbour(box, visit) {
     const { self, parent } = this.profile;
     if (!this.inverted && !box.parent) this.tops.forEach((node) => visit(node, node));
-    else if (!this.inverted) box.nodes.forEach((n) => this.profile.children(n).forEach((c) => visit(c, c)));
-    else if (!box.parent) this.eachNode((node) => (self[0][node] || self[1][node]) && visit(node, node));
+    else if (!this.inverted)
+      box.nodes.forEach((n) => this.profile.children(n).forEach((c) => visit(c, c)));
+    else if (!box.parent)
+      this.eachNode((node) => (self[0][node] || self[1][node]) && visit(node, node));
     else box.nodes.forEach((node, i) => parent[node] && visit(parent[node], box.leaves[i]));
   }
 
+  /** @param {Box} box */
   children(box) {
     if (box.children) return box.children;
-    const byFunction = new Map(), weights = this.inverted ? this.profile.self : this.profile.total;
+    const byFunction = new Map(),
+      weights = this.inverted ? this.profile.self : this.profile.total;
     this.eachNeighbour(box, (node, weighed) => {
       const func = this.functionOf[this.profile.frame[node]];
       let child = byFunction.get(func);
@@ -97,8 +138,10 @@ class View {
       if (this.inverted) child.leaves.push(weighed);
       this.weigh(child, weights, weighed);
     });
+    /** @param {Box} a @param {Box} b */
     const byName = (a, b) => (a.func.name < b.func.name ? -1 : 1);
-    box.children = [...byFunction.values()].filter((child) => this.width(child) > 0)
+    box.children = [...byFunction.values()]
+      .filter((child) => this.width(child) > 0)
       .sort(this.inverted ? (a, b) => this.width(b) - this.width(a) : byName);
     let start = box.start;
     for (const child of box.children) {
@@ -109,10 +152,12 @@ class View {
   }
 
   // Marks the functions that match, and returns the weight of the stacks that hold any of them.
+  /** @param {(name: string) => boolean} matches */
   search(matches) {
     const { frame, end, total } = this.profile;
     for (const func of this.functions) func.matches = matches(func.name);
-    let weight = 0, skipTo = 0;
+    let weight = 0,
+      skipTo = 0;
     this.eachNode((node) => {
       if (node < skipTo || !this.functionOf[frame[node]].matches) return;
       weight += total[this.side][node];
@@ -127,7 +172,8 @@ class View {
     const { frame, end, self, total } = this.profile;
     const rows = this.functions.map((func) => ({ func, self: [0, 0], total: [0, 0], skipTo: 0 }));
     this.eachNode((node) => {
-      const row = rows[this.functionOf[frame[node]].id], outermost = node >= row.skipTo;
+      const row = rows[this.functionOf[frame[node]].id],
+        outermost = node >= row.skipTo;
       for (let side = 0; side < 2; side++) {
         row.self[side] += self[side][node];
         if (outermost) row.total[side] += total[side][node];

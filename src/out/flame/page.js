@@ -1,13 +1,28 @@
 // Draws a View on a canvas, and serves the controls. Names reach the page only as text.
-const ROW = 18, NARROWEST = 0.5, MAX_TABLE_ROWS = 200, MAX_THREADS = 500;
+const ROW = 18,
+  NARROWEST = 0.5,
+  MAX_TABLE_ROWS = 200,
+  MAX_THREADS = 500;
 const HINT = "Click to zoom. Arrow keys move, Enter zooms in, Backspace out, / searches.";
-const data = pageData(), profile = new Profile(data);
-const graph = $("graph"), canvas = $("canvas"), pen = canvas.getContext("2d");
+/** @type {FlameData} */
+const data = pageData();
+const profile = new Profile(data);
+const graph = $("graph"),
+  canvas = /** @type {HTMLCanvasElement} */ ($("canvas")),
+  pen = penOf(canvas);
+/** @type {ViewOptions & { sort: string }} */
 const state = { thread: "merged", inverted: false, side: 0, sort: "Self" };
-let view, focus, current, shown = [], rowCount = 0;
+let view = new View(profile, state),
+  zoomed = view.root,
+  rowCount = 0;
+/** @type {Box | null | undefined} */
+let current;
+/** @type {{ box: Box, x: number, width: number }[]} */
+let shown = [];
 
 // Numbers and colours
 
+/** @param {number} weight */
 function amount(weight) {
   const perSecond = { us: 1e6, ns: 1e9 }[data.unit];
   if (!perSecond) return `${grouped(weight)} ${data.unit}`.trim();
@@ -16,74 +31,108 @@ function amount(weight) {
   return `${(seconds * scale).toFixed(2)} ${unit}`;
 }
 
+/** @param {number} weight @param {number} side */
 const share = (weight, side) => weight / (view.root.weights[side] || 1);
+/** @param {number} weight */
 const percent = (weight) => `${(100 * share(weight, state.side)).toFixed(2)}%`;
+/** @param {number[]} weights */
 const change = (weights) => share(weights[0], 0) - share(weights[1], 1);
+/** @param {number} part */
 const signed = (part) => `${part < 0 ? "" : "+"}${(100 * part).toFixed(2)}%`;
 
+/** @param {number} kind @param {number} shade */
 function kindColour(kind, shade) {
-  const [hue, saturation] = [[18 + 22 * shade, 85], [203 + 16 * shade, 65], [110 + 30 * shade, 42], [50, 70], [220, 6]][kind];
-  return isDark() ? `hsl(${hue} ${saturation - 12}% ${30 + 5 * shade}%)` : `hsl(${hue} ${saturation}% ${68 + 8 * shade}%)`;
+  const [hue, saturation] = [
+    [18 + 22 * shade, 85],
+    [203 + 16 * shade, 65],
+    [110 + 30 * shade, 42],
+    [50, 70],
+    [220, 6],
+  ][kind];
+  return pastel(hue, saturation, shade);
 }
 
 // `strength` runs from -1, the largest shrinking, to 1, the largest growth.
+/** @param {number} strength */
 function changeColour(strength) {
   const size = Math.sqrt(Math.abs(strength));
-  return `hsl(${strength > 0 ? 2 : 215} ${80 * size}% ${isDark() ? 26 + 14 * size : 88 - 22 * size}%)`;
+  const lightness = isDark() ? 26 + 14 * size : 88 - 22 * size;
+  return `hsl(${strength > 0 ? 2 : 215} ${80 * size}% ${lightness}%)`;
 }
 
+/** @param {Box} box @param {number} largestChange */
 function colourOf(box, largestChange) {
-  if (box.func.matches) return isDark() ? "#a030a0" : "#ec8cec";
+  if (box.func.matches) return matchColour();
   if (data.differential) return changeColour(change(box.weights) / largestChange);
-  box.func.shade ??= [...box.func.name].reduce((sum, c) => (sum * 31 + c.codePointAt(0)) % 1009, 7) / 1009;
+  box.func.shade ??= shadeOf(box.func.name);
   return kindColour(box.func.kind, box.func.shade);
 }
 
 // The graph
 
 function layOut() {
-  const width = graph.clientWidth, scale = width / (view.width(focus) || 1);
+  const width = graph.clientWidth,
+    scale = width / (view.width(zoomed) || 1);
   shown = [];
-  for (let box = focus.parent; box; box = box.parent) shown.push({ box, x: 0, width });
-  for (const pending = [focus]; pending.length; ) {
-    const box = pending.pop();
-    shown.push({ box, x: (box.start - focus.start) * scale, width: view.width(box) * scale });
-    for (const child of view.children(box)) if (view.width(child) * scale >= NARROWEST) pending.push(child);
+  for (let box = zoomed.parent; box; box = box.parent) shown.push({ box, x: 0, width });
+  for (const pending = [zoomed]; pending.length;) {
+    const box = /** @type {Box} */ (pending.pop());
+    shown.push({ box, x: (box.start - zoomed.start) * scale, width: view.width(box) * scale });
+    for (const child of view.children(box))
+      if (view.width(child) * scale >= NARROWEST) pending.push(child);
   }
   rowCount = shown.reduce((most, { box }) => Math.max(most, box.depth + 1), 0);
   $("extent").style.height = `${extent()}px`;
-  $("reset").disabled = focus === view.root;
+  input("reset").disabled = zoomed === view.root;
 }
 
 const extent = () => Math.max(rowCount * ROW, graph.clientHeight);
+/** @param {Box} box */
 const topOf = (box) => (state.inverted ? box.depth * ROW : extent() - (box.depth + 1) * ROW);
 
 function draw() {
-  const width = graph.clientWidth, height = graph.clientHeight, scrolled = graph.scrollTop;
+  const width = graph.clientWidth,
+    height = graph.clientHeight,
+    scrolled = graph.scrollTop;
   fitCanvas(pen, width, height);
-  const characterWidth = pen.measureText("m").width, ink = isDark() ? "#f4f4f4" : "#111";
-  const largestChange = shown.reduce((most, { box }) => Math.max(most, Math.abs(change(box.weights))), 1e-9);
+  const characterWidth = pen.measureText("m").width,
+    ink = isDark() ? "#f4f4f4" : "#111";
+  const largestChange = shown.reduce(
+    (most, { box }) => Math.max(most, Math.abs(change(box.weights))),
+    1e-9,
+  );
   const [firstTop, step] = [topOf(view.root) - scrolled, state.inverted ? ROW : -ROW];
   for (const { box, x, width } of shown) {
-    const y = firstTop + box.depth * step, name = box.func.name;
+    const y = firstTop + box.depth * step,
+      name = box.func.name;
     if (y < -ROW || y > height) continue;
-    pen.globalAlpha = box.depth < focus.depth ? 0.55 : 1;
+    pen.globalAlpha = box.depth < zoomed.depth ? 0.55 : 1;
     pen.fillStyle = colourOf(box, largestChange);
     pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
     const room = Math.floor((width - 7) / characterWidth);
     pen.fillStyle = pen.strokeStyle = ink;
-    if (room >= 3) pen.fillText(name.length <= room ? name : `${name.slice(0, room - 1)}\u2026`, x + 4, y + 13, width - 6);
+    if (room >= 3)
+      pen.fillText(
+        name.length <= room ? name : `${name.slice(0, room - 1)}\u2026`,
+        x + 4,
+        y + 13,
+        width - 6,
+      );
     if (box === current) pen.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW - 2);
   }
 }
 
+/** @param {Box | null | undefined} box */
 function select(box) {
   current = box;
   let text = HINT;
   if (box) {
-    const { name, kind } = box.func, weight = view.width(box);
+    const { name, kind } = box.func,
+      weight = view.width(box);
     text = `${percent(weight)}  \u00b7  ${amount(weight)}  \u00b7  `;
-    if (data.differential) text += `${signed(change(box.weights))}, from ${amount(box.weights[1])} to ${amount(box.weights[0])}  \u00b7  `;
+    const [now, before] = box.weights.map(amount);
+    if (data.differential)
+      text += `${signed(change(box.weights))}, from ${before} to ${now}  \u00b7  `;
     text += kind && kind !== LABEL ? `${name} [${KINDS[kind]}]` : name;
   }
   $("details").textContent = text;
@@ -92,44 +141,76 @@ function select(box) {
   draw();
 }
 
+/** @param {Box} box */
 function reveal(box) {
   const top = topOf(box);
   graph.scrollTop = Math.min(top, Math.max(graph.scrollTop, top + ROW - graph.clientHeight));
 }
 
+/** @param {Box} box */
 function zoom(box) {
-  focus = box;
+  zoomed = box;
   layOut();
   reveal(box);
   select(box === view.root ? null : box);
 }
 
+/** @param {MouseEvent} pointer */
 function boxAt({ offsetX, offsetY }) {
-  const y = offsetY + graph.scrollTop, depth = Math.floor((state.inverted ? y : extent() - y) / ROW);
-  return shown.find(({ box, x, width }) => box.depth === depth && offsetX >= x && offsetX < x + width)?.box;
+  const y = offsetY + graph.scrollTop,
+    depth = Math.floor((state.inverted ? y : extent() - y) / ROW);
+  return shown.find(
+    ({ box, x, width }) => box.depth === depth && offsetX >= x && offsetX < x + width,
+  )?.box;
 }
 
 // Search and the table
 
 function search() {
-  const text = $("search").value, weight = view.search(matcher(text));
-  $("matched").textContent = !text ? "" : weight ? `Matched ${percent(weight)} (${amount(weight)})` : "No match";
+  const text = input("search").value,
+    weight = view.search(matcher(text));
+  $("matched").textContent = !text
+    ? ""
+    : weight
+      ? `Matched ${percent(weight)} (${amount(weight)})`
+      : "No match";
   fillTable();
   draw();
 }
 
-const weightCell = (weight) => `${amount(weight).replace(" samples", "")}  ${percent(weight).padStart(7, "\u00a0")}`;
-const columns = [
-  { title: "Self", key: (row) => -row.self[state.side], text: (row) => weightCell(row.self[state.side]) },
-  { title: "Total", key: (row) => -row.total[state.side], text: (row) => weightCell(row.total[state.side]) },
-  data.differential && { title: "Change in self", key: (row) => -Math.abs(change(row.self)), text: (row) => signed(change(row.self)) },
+/** @param {number} weight */
+const weightCell = (weight) =>
+  `${amount(weight).replace(" samples", "")}  ${percent(weight).padStart(7, "\u00a0")}`;
+/**
+ * @type {{ title: string, key: (row: FunctionRow) => number | string, text: (row: FunctionRow) =>
+ *   string }[]}
+ */
+const allColumns = [
+  {
+    title: "Self",
+    key: (row) => -row.self[state.side],
+    text: (row) => weightCell(row.self[state.side]),
+  },
+  {
+    title: "Total",
+    key: (row) => -row.total[state.side],
+    text: (row) => weightCell(row.total[state.side]),
+  },
+  {
+    title: "Change in self",
+    key: (row) => -Math.abs(change(row.self)),
+    text: (row) => signed(change(row.self)),
+  },
   { title: "Function", key: (row) => row.func.name, text: (row) => row.func.name },
-].filter(Boolean);
+];
+const columns = allColumns.filter(({ title }) => data.differential || title !== "Change in self");
 
 function fillTable() {
   if ($("functions").hidden) return;
-  const { key } = columns.find(({ title }) => title === state.sort);
-  const rows = view.table().filter((row) => row.func.matches || !$("search").value)
+  const { key } = columns.find(({ title }) => title === state.sort) || columns[0];
+  const rows = view
+    .table()
+    .filter((row) => row.func.matches || !input("search").value)
     .sort((a, b) => (key(a) < key(b) ? -1 : key(a) > key(b) ? 1 : b.total[0] - a.total[0]));
   $("columns").replaceChildren();
   for (const { title } of columns) {
@@ -142,11 +223,14 @@ function fillTable() {
     const line = element("tr", "", $("rows"));
     for (const { text } of columns) element("td", text(row), line);
     line.onclick = () => {
-      $("search").value = `^${row.func.name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+      input("search").value = `^${row.func.name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
       search();
     };
   }
-  $("more").textContent = rows.length > MAX_TABLE_ROWS ? `${rows.length - MAX_TABLE_ROWS} more; search to find them.` : "";
+  $("more").textContent =
+    rows.length > MAX_TABLE_ROWS
+      ? `${rows.length - MAX_TABLE_ROWS} more; search to find them.`
+      : "";
 }
 
 // Controls
@@ -159,31 +243,50 @@ function rebuild() {
 }
 
 function showLegend() {
-  const kinds = [...new Set(profile.frames.map(({ kind }) => kind))].filter((kind) => kind !== LABEL).sort();
-  const entries = data.differential ? [["share grew", changeColour(1)], ["share shrank", changeColour(-1)]]
+  const kinds = [...new Set(profile.frames.map(({ kind }) => kind))]
+    .filter((kind) => kind !== LABEL)
+    .sort();
+  const entries = data.differential
+    ? [
+        ["share grew", changeColour(1)],
+        ["share shrank", changeColour(-1)],
+      ]
     : kinds.map((kind) => [KINDS[kind], kindColour(kind, 0.5)]);
   legend(entries);
   draw();
 }
 
 function listThreads() {
-  const threads = profile.threads(), menu = $("threads");
+  const threads = profile.threads(),
+    menu = /** @type {HTMLSelectElement} */ ($("threads"));
   menu.hidden = threads.length < 2;
-  menu.append(new Option(`All ${threads.length} threads, by name`, "merged"), new Option("All threads, apart", "split"));
+  menu.append(
+    new Option(`All ${threads.length} threads, by name`, "merged"),
+    new Option("All threads, apart", "split"),
+  );
   for (const node of threads.slice(0, MAX_THREADS)) {
     const { name, tid } = profile.frames[profile.frame[node]];
-    menu.append(new Option(`${name}-${tid} (${percent(profile.total[0][node])})`, node));
+    menu.append(new Option(`${name}-${tid} (${percent(profile.total[0][node])})`, String(node)));
   }
   menu.onchange = () => ((state.thread = Number(menu.value) || menu.value), rebuild());
 }
 
+/** @param {"parent" | "child" | number} towards */
 function move(towards) {
-  const box = current || focus;
-  const level = shown.filter((each) => each.box.depth === box.depth).sort((a, b) => a.x - b.x).map((each) => each.box);
-  const widest = (boxes) => boxes.reduce((a, b) => (view.width(b) > view.width(a) ? b : a), boxes[0]);
-  const next = towards === "parent" ? box.parent
-    : towards === "child" ? widest(shown.map((each) => each.box).filter((each) => each.parent === box))
-    : level[level.indexOf(box) + towards];
+  const box = current || zoomed;
+  const level = shown
+    .filter((each) => each.box.depth === box.depth)
+    .sort((a, b) => a.x - b.x)
+    .map((each) => each.box);
+  /** @param {Box[]} boxes */
+  const widest = (boxes) =>
+    boxes.reduce((a, b) => (view.width(b) > view.width(a) ? b : a), boxes[0]);
+  const next =
+    towards === "parent"
+      ? box.parent
+      : towards === "child"
+        ? widest(shown.map((each) => each.box).filter((each) => each.parent === box))
+        : level[level.indexOf(box) + towards];
   reveal(next || box);
   select(next || box);
 }
@@ -193,8 +296,8 @@ const keys = {
   ArrowRight: () => move(1),
   ArrowUp: () => move(state.inverted ? "parent" : "child"),
   ArrowDown: () => move(state.inverted ? "child" : "parent"),
-  Enter: () => zoom(current || focus),
-  Backspace: () => zoom(focus.parent || focus),
+  Enter: () => zoom(current || zoomed),
+  Backspace: () => zoom(zoomed.parent || zoomed),
   Escape: () => zoom(view.root),
   b: () => data.differential && $("earlier").click(),
   i: () => $("invert").click(),
@@ -202,8 +305,11 @@ const keys = {
 };
 
 bindKeys(keys, graph);
-canvas.onmousemove = (event) => boxAt(event) !== current && select(boxAt(event));
-canvas.onclick = (event) => boxAt(event) && zoom(boxAt(event));
+canvas.addEventListener("mousemove", (event) => boxAt(event) !== current && select(boxAt(event)));
+canvas.addEventListener("click", (event) => {
+  const box = boxAt(event);
+  if (box) zoom(box);
+});
 graph.onscroll = draw;
 $("search").oninput = search;
 $("reset").onclick = keys.Escape;
@@ -216,4 +322,4 @@ document.title = $("title").textContent = data.title;
 rebuild();
 listThreads();
 followTheme(showLegend);
-new ResizeObserver(() => zoom(focus)).observe(graph);
+new ResizeObserver(() => zoom(zoomed)).observe(graph);

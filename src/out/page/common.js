@@ -1,12 +1,15 @@
 // What every page uses. Names reach a page only as text: nothing here or there sets innerHTML.
 "use strict";
-/* exported $, input, pageData, element, isDark, followTheme, fitCanvas, matcher, toggle, bindKeys,
-   grouped, counted, legend */
 
 /** @param {string} id */
 const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @param {string} id */
 const input = (id) => /** @type {HTMLInputElement} */ ($(id));
+/** @param {Element} canvas */
+const penOf = (canvas) =>
+  /** @type {CanvasRenderingContext2D} */ (
+    /** @type {HTMLCanvasElement} */ (canvas).getContext("2d")
+  );
 const pageData = () => JSON.parse($("data").textContent || "");
 
 /**
@@ -27,6 +30,28 @@ const grouped = (number) => number.toLocaleString("en-US");
 const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 const isDark = () => document.documentElement.classList.contains("dark");
+/**
+ * A colour of common.css.
+ * @param {string} name
+ */
+const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const matchColour = () => (isDark() ? "#a030a0" : "#ec8cec");
+/**
+ * From 0 to 1, and always the same for a name.
+ * @param {string} name
+ */
+const shadeOf = (name) =>
+  [...name].reduce((sum, c) => (sum * 31 + Number(c.codePointAt(0))) % 1009, 7) / 1009;
+/**
+ * A colour that text can be read on.
+ * @param {number} hue
+ * @param {number} saturation
+ * @param {number} shade
+ */
+const pastel = (hue, saturation, shade) =>
+  isDark()
+    ? `hsl(${hue} ${saturation - 12}% ${30 + 5 * shade}%)`
+    : `hsl(${hue} ${saturation}% ${68 + 8 * shade}%)`;
 
 /**
  * Starts in the system's theme, or that of the page around this one, and serves the button.
@@ -41,7 +66,9 @@ function followTheme(redraw) {
   const outer = window.frameElement && window.frameElement.ownerDocument.documentElement;
   document.documentElement.classList.toggle("framed", outer !== null);
   $("theme").onclick = () => setTheme(!isDark());
-  setTheme(outer ? outer.classList.contains("dark") : matchMedia("(prefers-color-scheme: dark)").matches);
+  setTheme(
+    outer ? outer.classList.contains("dark") : matchMedia("(prefers-color-scheme: dark)").matches,
+  );
 }
 
 /** @param {string[][]} entries a name and a colour each */
@@ -102,12 +129,15 @@ function bindKeys(own, home) {
   };
   const keys = new Map(Object.entries({ "/": startSearch, d: () => $("theme").click(), ...own }));
   addEventListener("keydown", (event) => {
-    const { key, target } = event, act = keys.get(key);
+    const { key, target } = event,
+      act = keys.get(key);
     if (target instanceof HTMLInputElement) {
       if (key === "Enter" || key === "Escape") home.focus();
       return;
     }
-    const isForControl = target instanceof HTMLSelectElement || (target instanceof HTMLButtonElement && key === "Enter");
+    const isForControl =
+      target instanceof HTMLSelectElement ||
+      (target instanceof HTMLButtonElement && key === "Enter");
     if (!act || isForControl || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     act();

@@ -1,12 +1,12 @@
 // A map's printings as plain data: what each added, and what they come to together.
-/* exported MapHistory, isInteger, compareCells, keyText */
 
 /**
  * @typedef {[string[], string[]]} Row the parts of the key, and the cells
- * @typedef {{ title: string, unit: string, frames: [string, number, number][], nodes: number[] }} Stacks
+ * @typedef {{ title: string, unit: string, frames: [string, number, number][], nodes: number[] }}
+ *   Stacks
  * @typedef {{ time: number, fresh: boolean, rows: Row[], profile?: Stacks }} Printing
- * @typedef {{ name: string, kind: string, addsUp: boolean, forgotten: number, axis: [string, string][],
- *   printings: Printing[] }} MapData
+ * @typedef {{ name: string, kind: string, addsUp: boolean, forgotten: number, axis: [string,
+ *   string][], printings: Printing[] }} MapData
  * @typedef {{ key: string[], total: number[], added: Map<number, number[]> }} Histogram
  */
 
@@ -25,7 +25,9 @@ class MapHistory {
     this.printings = map.printings;
     this.labels = map.axis.map(([, label]) => label);
     // Between two clearings the last printing includes the others.
-    this.wholes = this.printings.filter((_, i) => !this.printings[i + 1] || this.printings[i + 1].fresh);
+    this.wholes = this.printings.filter(
+      (_, i) => !this.printings[i + 1] || this.printings[i + 1].fresh,
+    );
     this.histograms = map.kind === "histograms" ? this.gatherHistograms() : [];
   }
 
@@ -37,9 +39,17 @@ class MapHistory {
     this.printings.forEach(({ fresh, rows }, index) => {
       era += Number(fresh);
       for (const [key, [first, ...cells]] of rows) {
-        const id = JSON.stringify(key), counts = this.labels.map(() => 0), start = position.get(first) || 0;
+        const id = JSON.stringify(key),
+          counts = this.labels.map(() => 0),
+          start = position.get(first) || 0;
         cells.forEach((count, i) => (counts[start + i] = Number(count)));
-        const known = byKey.get(id) || { key, total: counts.map(() => 0), added: new Map(), last: counts, era: -1 };
+        const known = byKey.get(id) || {
+          key,
+          total: counts.map(() => 0),
+          added: new Map(),
+          last: counts,
+          era: -1,
+        };
         const goesOn = known.era === era && counts.every((count, i) => count >= known.last[i]);
         const added = goesOn ? counts.map((count, i) => count - known.last[i]) : counts;
         added.forEach((count, i) => (known.total[i] += count));
@@ -51,7 +61,10 @@ class MapHistory {
     return [...byKey.values()];
   }
 
-  /** The rows of all printings, added up. @returns {Row[]} */
+  /**
+   * The rows of all printings, added up.
+   * @returns {Row[]}
+   */
   summedRows() {
     /** @type {Map<string, bigint>} */
     const sums = new Map();
@@ -73,7 +86,9 @@ class MapHistory {
     const joined = { title: this.map.name, unit: "", frames: [], nodes: [] };
     for (const { profile } of printings) {
       if (!profile) continue;
-      profile.nodes.forEach((number, i) => joined.nodes.push(i % 3 === 1 ? number + joined.frames.length : number));
+      profile.nodes.forEach((number, i) =>
+        joined.nodes.push(i % 3 === 1 ? number + joined.frames.length : number),
+      );
       for (const frame of profile.frames) joined.frames.push(frame);
     }
     return joined;

@@ -3,10 +3,17 @@
 /**
  * @typedef {{ title: string, source: string, losses: string, text: string, textLeftOut: number,
  *   warnings: string, warningsLeftOut: number, maps: MapData[] }} Section
- * @typedef {{ title: string, order?: (row: number) => string }} Column `order` replaces the cell in sorting
+ * @typedef {{ title: string, order?: (row: number) => string }} Column `order` replaces the cell in
+ *   sorting
  */
-const ROWS_AT_ONCE = 200, LINES_AT_ONCE = 2000, MOST_CHARTS = 8, ALL = -1;
-/** @type {{ title: string, host: string, start: number, end: number, sections: Section[], flameHead: string, flameTail: string }} */
+const ROWS_AT_ONCE = 200,
+  LINES_AT_ONCE = 2000,
+  MOST_CHARTS = 8,
+  ALL = -1;
+/**
+ * @type {{ title: string, host: string, start: number, end: number, sections: Section[], flameHead:
+ *   string, flameTail: string }}
+ */
 const data = pageData();
 /** @type {{ render: () => void }[]} */
 const cards = [];
@@ -20,9 +27,15 @@ function clockTime(time, withMilliseconds) {
   return withMilliseconds ? `${text}.${String(time % 1000).padStart(3, "0")}` : text;
 }
 
-/** Offers more of a long list. @param {HTMLElement} parent @param {number} left @param {() => void} showMore */
+/**
+ * Offers more of a long list.
+ * @param {HTMLElement} parent
+ * @param {number} left
+ * @param {() => void} showMore
+ */
 function offerMore(parent, left, showMore) {
-  if (left > 0) element("button", `Show more (${grouped(left)} left)`, parent, "more").onclick = showMore;
+  if (left > 0)
+    element("button", `Show more (${grouped(left)} left)`, parent, "more").onclick = showMore;
 }
 
 /** @param {string[]} key */
@@ -31,13 +44,23 @@ const keyColumns = (key) => key.map((_, i) => ({ title: key.length > 1 ? `Key ${
 class MapCard {
   /** @param {MapData} map @param {HTMLElement} parent */
   constructor(map, parent) {
-    const { printings } = map, card = element("article", "", parent), heading = element("div", "", card, "heading");
-    const isQuick = printings.some(({ time }, i) => i > 0 && i < printings.length - 1 && time - printings[i - 1].time < 900);
+    const { printings } = map,
+      card = element("article", "", parent),
+      heading = element("div", "", card, "heading");
+    const isQuick = printings.some(
+      ({ time }, i) => i > 0 && i < printings.length - 1 && time - printings[i - 1].time < 900,
+    );
     this.map = map;
     this.history = new MapHistory(map);
-    this.times = printings.map(({ time }) => clockTime(time, isQuick || data.end - data.start < 2000));
-    this.hasKeys = printings.some(({ rows, profile }) => profile || (rows.length > 0 && rows[0][0].length > 0));
-    this.canAdd = printings.length > 1 && (map.kind === "histograms" || (map.addsUp && this.history.wholes.length > 1));
+    this.times = printings.map(({ time }) =>
+      clockTime(time, isQuick || data.end - data.start < 2000),
+    );
+    this.hasKeys = printings.some(
+      ({ rows, profile }) => profile || (rows.length > 0 && rows[0][0].length > 0),
+    );
+    this.canAdd =
+      printings.length > 1 &&
+      (map.kind === "histograms" || (map.addsUp && this.history.wholes.length > 1));
     this.chosen = this.canAdd ? ALL : printings.length - 1;
     /** @type {{ column: number, direction: number } | null} */
     this.order = null;
@@ -46,14 +69,21 @@ class MapCard {
     this.about = element("span", "", heading, "faint");
     if (printings.length > 1) this.offerPrintings(element("select", "", heading));
     else if (map.kind === "values" && !this.hasKeys) card.className = "tile";
-    if (map.forgotten) element("p", `The first ${counted(map.forgotten, "printing")} did not fit on this page.`, card, "loss");
+    if (map.forgotten)
+      element(
+        "p",
+        `The first ${counted(map.forgotten, "printing")} did not fit on this page.`,
+        card,
+        "loss",
+      );
     this.body = element("div", "", card);
   }
 
   /** @param {HTMLSelectElement} menu */
   offerPrintings(menu) {
     menu.setAttribute("aria-label", "Printing");
-    if (this.canAdd) menu.append(new Option(`All ${this.times.length} printings together`, String(ALL)));
+    if (this.canAdd)
+      menu.append(new Option(`All ${this.times.length} printings together`, String(ALL)));
     this.times.forEach((time, i) => menu.append(new Option(`Printed at ${time}`, String(i))));
     menu.value = String(this.chosen);
     menu.onchange = () => {
@@ -67,31 +97,45 @@ class MapCard {
     if (this.map.kind === "stacks") return this.showStacks();
     this.body.replaceChildren();
     if (this.map.kind === "histograms") return this.showHistograms();
-    const rows = this.chosen === ALL ? this.history.summedRows() : this.map.printings[this.chosen].rows;
+    const rows =
+      this.chosen === ALL ? this.history.summedRows() : this.map.printings[this.chosen].rows;
     if (!rows.length) return void element("span", "Empty", this.body, "faint");
     return this.map.kind === "series" ? this.showSeries(rows) : this.showValues(rows);
   }
 
   // The flame graph is its own page in a frame, which is kept as the user left it.
   showStacks() {
-    const shown = this.body.querySelector("iframe"), inner = shown && shown.contentDocument;
+    const shown = this.body.querySelector("iframe"),
+      inner = shown && shown.contentDocument;
     const theme = inner && inner.getElementById("theme");
-    if (inner && theme && inner.documentElement.classList.contains("dark") !== isDark()) theme.click();
+    if (inner && theme && inner.documentElement.classList.contains("dark") !== isDark())
+      theme.click();
     if (shown) return;
-    const stacks = this.history.joinedStacks(this.chosen === ALL ? this.history.wholes : [this.map.printings[this.chosen]]);
+    const stacks = this.history.joinedStacks(
+      this.chosen === ALL ? this.history.wholes : [this.map.printings[this.chosen]],
+    );
     const frame = element("iframe", "", this.body);
     frame.title = `Flame graph of ${this.map.name}`;
-    frame.srcdoc = data.flameHead + JSON.stringify(stacks).replace(/</g, "\\u003c") + data.flameTail;
+    frame.srcdoc =
+      data.flameHead + JSON.stringify(stacks).replace(/</g, "\\u003c") + data.flameTail;
   }
 
   /** @param {Row[]} rows */
   showValues(rows) {
-    const isStats = this.map.kind === "stats", [key, [value]] = rows[0];
-    const values = (isStats ? ["Count", "Average", "Total"] : ["Value"]).map((title) => ({ title }));
-    if (this.hasKeys || isStats) this.showTable([...keyColumns(key), ...values], rows, key.length + values.length - 1);
+    const isStats = this.map.kind === "stats",
+      [key, [value]] = rows[0];
+    const values = (isStats ? ["Count", "Average", "Total"] : ["Value"]).map((title) => ({
+      title,
+    }));
+    if (this.hasKeys || isStats)
+      this.showTable([...keyColumns(key), ...values], rows, key.length + values.length - 1);
     else element("div", value, this.body, "figure");
     if (this.hasKeys || this.times.length < 2 || !isInteger(value)) return;
-    drawLine(this.body, this.times, this.map.printings.map(({ rows: [row] }) => (row ? row[1][isStats ? 1 : 0] : "")));
+    drawLine(
+      this.body,
+      this.times,
+      this.map.printings.map(({ rows: [row] }) => (row ? row[1][isStats ? 1 : 0] : "")),
+    );
   }
 
   /** @param {Row[]} rows */
@@ -99,7 +143,11 @@ class MapCard {
     const matching = rows.filter(([key]) => !this.hasKeys || passesFilter(keyText(key)));
     for (const [figure, [key, cells]] of this.addFigures(matching)) {
       if (this.hasKeys) element("b", keyText(key), element("figcaption", "", figure));
-      drawLine(figure, cells.filter((_, i) => i % 2 === 0), cells.filter((_, i) => i % 2 === 1));
+      drawLine(
+        figure,
+        cells.filter((_, i) => i % 2 === 0),
+        cells.filter((_, i) => i % 2 === 1),
+      );
     }
   }
 
@@ -112,31 +160,62 @@ class MapCard {
   addFigures(items) {
     const grid = element("div", "", this.body, "charts");
     if (items.length > MOST_CHARTS)
-      element("p", `Charts of the first ${MOST_CHARTS} of ${grouped(items.length)} keys; filter to see others.`, this.body, "faint");
+      element(
+        "p",
+        `Charts of the first ${MOST_CHARTS} of ${grouped(items.length)} keys; filter for others.`,
+        this.body,
+        "faint",
+      );
     return items.slice(0, MOST_CHARTS).map((item) => [element("figure", "", grid), item]);
   }
 
   showHistograms() {
     const { labels } = this.history;
-    const all = this.history.histograms.map(({ key, total, added }) => {
-      const counts = this.chosen === ALL || this.times.length === 1 ? total : added.get(this.chosen) || [];
-      const last = counts.reduce((found, count, i) => (count ? i : found), 0);
-      return { key, added, counts, marks: [...percentiles(counts), { name: "max", bucket: last }] };
-    }).filter(({ counts }) => sum(counts) > 0);
+    const all = this.history.histograms
+      .map(({ key, total, added }) => {
+        const counts =
+          this.chosen === ALL || this.times.length === 1 ? total : added.get(this.chosen) || [];
+        const last = counts.reduce((found, count, i) => (count ? i : found), 0);
+        return {
+          key,
+          added,
+          counts,
+          marks: [...percentiles(counts), { name: "max", bucket: last }],
+        };
+      })
+      .filter(({ counts }) => sum(counts) > 0);
     if (!all.length) return void element("span", "Empty", this.body, "faint");
-    const columns = [...keyColumns(all[0].key), { title: "Count" }, ...all[0].marks.map(({ name }, i) =>
-      ({ title: name, order: (/** @type {number} */ row) => String(all[row].marks[i].bucket) }))];
+    const columns = [
+      ...keyColumns(all[0].key),
+      { title: "Count" },
+      ...all[0].marks.map(({ name }, i) => ({
+        title: name,
+        order: (/** @type {number} */ row) => String(all[row].marks[i].bucket),
+      })),
+    ];
     /** @type {Row[]} */
-    const rows = all.map(({ key, counts, marks }) => [key, [String(sum(counts)), ...marks.map(({ bucket }) => labels[bucket])]]);
+    const rows = all.map(({ key, counts, marks }) => [
+      key,
+      [String(sum(counts)), ...marks.map(({ bucket }) => labels[bucket])],
+    ]);
     const order = this.hasKeys ? this.showTable(columns, rows, all[0].key.length) : [0];
-    for (const [figure, { key, counts, marks, added }] of this.addFigures(order.map((row) => all[row]))) {
+    for (const [figure, { key, counts, marks, added }] of this.addFigures(
+      order.map((row) => all[row]),
+    )) {
       const caption = element("figcaption", "", figure);
       if (this.hasKeys) element("b", keyText(key), caption);
       element("span", counted(sum(counts), "value"), caption);
-      for (const { name, bucket } of this.hasKeys ? [] : marks) // the table has those of keys
+      for (const { name, bucket } of this.hasKeys ? [] : marks)
+        // the table has those of keys
         element("i", name, element("span", "", caption)).after(` ${labels[bucket]}`);
       drawHistogram(figure, labels, counts);
-      if (this.times.length > 1) drawHeatMap(figure, labels, this.times, this.times.map((_, i) => added.get(i) || labels.map(() => 0)));
+      if (this.times.length > 1)
+        drawHeatMap(
+          figure,
+          labels,
+          this.times,
+          this.times.map((_, i) => added.get(i) || labels.map(() => 0)),
+        );
     }
   }
 
@@ -148,29 +227,46 @@ class MapCard {
   showTable(columns, rows, main) {
     const cells = rows.map(([key, values]) => [...key, ...values]);
     const isNumeric = columns.map((_, i) => cells.every((row) => isInteger(row[i])));
-    const { column, direction } = this.order || (isNumeric[main] ? { column: main, direction: -1 } : { column: 0, direction: 1 });
+    const { column, direction } =
+      this.order ||
+      (isNumeric[main] ? { column: main, direction: -1 } : { column: 0, direction: 1 });
     const { order } = columns[column];
-    const ranks = cells.map((row, i) => (order ? BigInt(order(i)) : isNumeric[column] ? BigInt(row[column]) : row[column]));
-    const shown = [...rows.keys()].filter((i) => !this.hasKeys || passesFilter(keyText(rows[i][0])))
+    const ranks = cells.map((row, i) =>
+      order ? BigInt(order(i)) : isNumeric[column] ? BigInt(row[column]) : row[column],
+    );
+    const shown = [...rows.keys()]
+      .filter((i) => !this.hasKeys || passesFilter(keyText(rows[i][0])))
       .sort((a, b) => direction * compareCells(ranks[a], ranks[b]));
-    if (this.hasKeys) this.about.textContent = (shown.length < rows.length ? `${grouped(shown.length)} of ` : "") + counted(rows.length, "key");
+    if (this.hasKeys)
+      this.about.textContent =
+        (shown.length < rows.length ? `${grouped(shown.length)} of ` : "") +
+        counted(rows.length, "key");
 
-    const table = element("table", "", element("div", "", this.body, "rows")), head = element("tr", "", element("thead", "", table));
+    const table = element("table", "", element("div", "", this.body, "rows")),
+      head = element("tr", "", element("thead", "", table));
     columns.forEach(({ title }, i) => {
       const cell = element("th", "", head, isNumeric[i] ? "number" : "");
       if (i === column) cell.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
       element("button", title, cell).onclick = () => {
-        this.order = { column: i, direction: i === column ? -direction : i < rows[0][0].length ? 1 : -1 };
+        this.order = {
+          column: i,
+          direction: i === column ? -direction : i < rows[0][0].length ? 1 : -1,
+        };
         this.render();
       };
     });
     element("th", "", head, "bar");
-    const body = element("tbody", "", table), most = isNumeric[main] && this.hasKeys ? greatest(cells.map((row) => Number(row[main]))) : 0;
+    const body = element("tbody", "", table),
+      most = isNumeric[main] && this.hasKeys ? greatest(cells.map((row) => Number(row[main]))) : 0;
     for (const row of shown.slice(0, this.limit)) {
       const line = element("tr", "", body);
-      cells[row].forEach((text, i) => element("td", text.replace(/^\n/, ""), line, isNumeric[i] ? "number" : ""));
+      cells[row].forEach((text, i) =>
+        element("td", text.replace(/^\n/, ""), line, isNumeric[i] ? "number" : ""),
+      );
       const bar = element("td", "", line, "bar");
-      if (most > 0) element("div", "", bar).style.width = `${Math.max((100 * Number(cells[row][main])) / most, 0)}%`;
+      if (most > 0)
+        element("div", "", bar).style.width =
+          `${Math.max((100 * Number(cells[row][main])) / most, 0)}%`;
     }
     offerMore(this.body, shown.length - this.limit, () => {
       this.limit *= 5;
@@ -181,20 +277,29 @@ class MapCard {
 }
 
 class TextCard {
-  /** @param {string} title @param {string} text @param {number} leftOut @param {HTMLElement} parent */
+  /**
+   * @param {string} title
+   * @param {string} text
+   * @param {number} leftOut
+   * @param {HTMLElement} parent
+   */
   constructor(title, text, leftOut, parent) {
-    const card = element("article", "", parent), heading = element("div", "", card, "heading");
+    const card = element("article", "", parent),
+      heading = element("div", "", card, "heading");
     element("h3", title, heading);
     this.lines = text.replace(/^\n+/, "").trimEnd().split("\n");
     this.limit = LINES_AT_ONCE;
     this.about = element("span", "", heading, "faint");
-    if (leftOut) element("p", `The last ${counted(leftOut, "line")} did not fit on this page.`, card, "loss");
+    if (leftOut)
+      element("p", `The last ${counted(leftOut, "line")} did not fit on this page.`, card, "loss");
     this.body = element("div", "", card);
   }
 
   render() {
-    const shown = this.lines.filter(passesFilter), { length } = this.lines;
-    this.about.textContent = (shown.length < length ? `${grouped(shown.length)} of ` : "") + counted(length, "line");
+    const shown = this.lines.filter(passesFilter),
+      { length } = this.lines;
+    this.about.textContent =
+      (shown.length < length ? `${grouped(shown.length)} of ` : "") + counted(length, "line");
     this.body.replaceChildren();
     element("pre", shown.slice(0, this.limit).join("\n"), this.body);
     offerMore(this.body, shown.length - this.limit, () => {
@@ -212,7 +317,8 @@ function addSection({ title, source, losses, text, textLeftOut, warnings, warnin
   for (const map of maps) cards.push(new MapCard(map, parent));
   if (text.trim() || textLeftOut) cards.push(new TextCard("Output", text, textLeftOut, parent));
   else if (!maps.length) element("p", "Nothing was printed.", parent, "faint");
-  if (warnings || warningsLeftOut) cards.push(new TextCard("Warnings", warnings, warningsLeftOut, parent));
+  if (warnings || warningsLeftOut)
+    cards.push(new TextCard("Warnings", warnings, warningsLeftOut, parent));
   if (!source) return;
   const details = element("details", "", parent);
   element("summary", "The script", details);
@@ -223,8 +329,13 @@ const renderAll = () => cards.forEach((card) => card.render());
 
 const seconds = (data.end - data.start) / 1000;
 document.title = $("title").textContent = data.title;
-$("total").textContent = [data.host, `${new Date(data.start).toDateString()} ${clockTime(data.start, false)}`,
-  seconds >= 0.1 && `${seconds.toFixed(1)} s`].filter(Boolean).join("  \u00b7  ");
+$("total").textContent = [
+  data.host,
+  `${new Date(data.start).toDateString()} ${clockTime(data.start, false)}`,
+  seconds >= 0.1 && `${seconds.toFixed(1)} s`,
+]
+  .filter(Boolean)
+  .join("  \u00b7  ");
 $("details").textContent = "Point at a chart for its numbers. Click a column's title to sort.";
 data.sections.forEach(addSection);
 $("search").oninput = () => {
