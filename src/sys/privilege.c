@@ -1,7 +1,9 @@
 #include "sys/privilege.h"
 
 #include "sys/file.h"
+#include "sys/perf_event.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 
 bool has_capability(int capability) {
@@ -15,10 +17,24 @@ bool has_capability(int capability) {
     return effective >> capability & 1;
 }
 
+static int try_sampling(uint64_t what) {
+    struct perf_event_attr attr = {PERF_TYPE_SOFTWARE, .sample_type = what, .disabled = 1,
+                                   .exclude_kernel = 1, .sample_regs_intr = 1};
+    int fd = perf_event_open(&attr, 0, -1, -1, 0);
+    close_if_open(fd);
+    return fd < 0 ? errno : 0;
+}
+
 bool kernel_is_locked_down(void) {
     struct strbuf levels = {0};
-    read_file_at(AT_FDCWD, "/sys/kernel/security/lockdown", &levels);
-    bool locked = strstr(strbuf_text(&levels), "[confidentiality]") != NULL;
+    int cause = errno;
+    /* Where securityfs is not mounted, it shows in that the kernel's registers alone are refused.
+     */
+    bool locked =
+        read_file_at(AT_FDCWD, "/sys/kernel/security/lockdown", &levels)
+            ? strstr(strbuf_text(&levels), "[confidentiality]") != NULL
+            : try_sampling(PERF_SAMPLE_REGS_INTR) == EPERM && try_sampling(PERF_SAMPLE_IP) == 0;
+    errno = cause;
     strbuf_free(&levels);
     return locked;
 }

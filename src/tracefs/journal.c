@@ -98,9 +98,10 @@ static bool add_step(struct journal *journal, const char *verb, const char *path
 }
 
 static bool create_file(struct journal *journal, struct error *err) {
-    mkdir(FOLDER, 0700);
+    /* A bare root may have no /run, and a sick machine one that cannot be written. */
+    bool has_no_place = mkdir(FOLDER, 0700) != 0 && (errno == ENOENT || errno == EROFS);
     journal->folder = open_folder();
-    if (journal->folder < 0 && geteuid() == 0)
+    if (journal->folder < 0 && geteuid() == 0 && !has_no_place)
         return fail(err, errno, "it must be a folder that only root can write to",
                     "cannot keep a journal in " FOLDER);
     if (!lock(journal))
@@ -236,7 +237,8 @@ bool journal_keep(struct journal *journal, const char *name, struct error *err) 
     journal->kept = renameat(journal->folder, journal->name, journal->folder, kept) == 0;
     free(kept);
     if (journal->folder < 0)
-        return fail(err, 0, NULL, "tracing that outlives the command needs root, for " FOLDER);
+        return fail(err, 0, NULL,
+                    "tracing that outlives the command needs root, and a /run to write in");
     return journal->kept || fail(err, errno, NULL, "cannot keep the journal in " FOLDER);
 }
 

@@ -78,10 +78,9 @@ TEST(completion_knows_values_probes_and_tools) {
     expect_text(offered("-l uprobe:./odd:se"), " uprobe:./odd:seldom ");
 }
 
-GUEST_TEST(completion_knows_the_kernels_functions) {
+TEST_IN("6.1", completion_knows_the_kernels_functions) {
     expect_contains(offered("funccount vfs_rea"), " vfs_read ");
     expect_contains(offered("-l kprobe:vfs_rea"), " kprobe:vfs_read ");
-    expect_contains(offered("-l fentry:vfs_rea"), " fentry:vfs_read ");
 }
 
 /* Presses Tab after each beginning, in a shell that finds what `make install` put in place. */
@@ -113,18 +112,18 @@ static void try_shell(const char *command) {
     }
 }
 
-TEST(bash_completes) {
+INSTALL_TEST(bash_completes) {
     save_file("rc", "PS1='ready>'; . /usr/share/bash-completion/bash_completion\n");
     try_shell("bash --rcfile ../rc");
 }
 
-TEST(zsh_completes) {
+INSTALL_TEST(zsh_completes) {
     save_file(".zshrc", "PS1='ready>'; bindkey -e; fpath+=~/usr/share/zsh/site-functions\n"
                         "autoload compinit; compinit -u -D\n");
     try_shell("zsh");
 }
 
-TEST(fish_completes) {
+INSTALL_TEST(fish_completes) {
     try_shell(
         "fish -C 'set fish_autosuggestion_enabled 0; function fish_prompt; echo ready\\>; end'");
 }

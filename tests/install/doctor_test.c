@@ -36,7 +36,7 @@ TEST(doctor_names_what_an_ordinary_user_or_a_container_lacks) {
     expect_match(r.out, "^no +btf .*\n +fix: ");
 }
 
-GUEST_TEST(doctor_finds_tracing_that_was_left_on_and_its_fixes_work) {
+TEST_IN("6.12", doctor_finds_tracing_that_was_left_on_and_its_fixes_work) {
     struct result r = TROWEL("doctor", "leftovers", "kprobes", "tracers", "lockdown", "container");
     expect_status(&r, 0);
     shell("cd /sys/kernel/tracing; mkdir instances/old; echo sched:sched_process_exec "
@@ -63,7 +63,8 @@ GUEST_TEST(doctor_finds_tracing_that_was_left_on_and_its_fixes_work) {
 
 TEST_IN("6.1 6.12 last", doctor_sees_lockdown_even_without_securityfs) {
     shell("echo confidentiality >/sys/kernel/security/lockdown");
-    struct result r = shell("unshare -m sh -c 'umount /sys/kernel/security; trowel doctor'");
-    expect_int(count_matches(r.out, "^no +(lockdown|bpf|kprobes) .*\n.*boot without lockdown"), 3);
+    struct result r = shell("unshare -m sh -c 'umount /sys/kernel/security; trowel doctor lockdown "
+                            "bpf kprobes tracers'");
+    expect_int(count_matches(r.out, "^no +.*\n.*boot without lockdown"), 4);
     expect_a_fix_for_each_fault(r.out);
 }

@@ -3,7 +3,7 @@
 
 #define COUNT_CALLS "-e 'tracepoint:syscalls:sys_enter_getppid /pid == cpid/ { @n = count(); }' -c "
 
-TEST(make_install_gives_a_program_that_traces_and_uninstall_removes_it) {
+INSTALL_TEST(make_install_gives_a_program_that_traces_and_uninstall_removes_it) {
     const char *places = "DESTDIR=\"$HERE/a stage\" PREFIX=/opt/t";
     shell("mkdir -p 'a stage/opt/t'; ln -s 'a stage/opt/t' t; mkdir t/bin; echo mine >t/bin/perf");
     run_make(xasprintf("install %s", places));
@@ -36,7 +36,7 @@ TEST(links_overwrite_nothing_and_remove_only_their_own) {
     expect_contains(TROWEL("links", "missing").err, "cannot open missing");
 }
 
-TEST(the_deb_installs_traces_and_purges) {
+INSTALL_TEST(the_deb_installs_traces_and_purges) {
     struct result r = shell("'%s' $(uname -m) dist", project_path("scripts/package"));
     expect_status(&r, 0);
     expect_match(shell("dpkg-deb -f dist/*.deb Depends").out, "^libc6 \\(>= 2\\.[0-9]+\\)$");
@@ -68,7 +68,7 @@ static void make_bare_root(void) {
     shell("chmod +x bare");
 }
 
-TEST_EVERYWHERE(the_static_binary_works_in_an_empty_root) {
+INSTALL_TEST(the_static_binary_works_in_an_empty_root) {
     make_bare_root();
     struct result r = shell("./bare " COUNT_CALLS "/alone");
     expect_line(r.out, "@n: 25");
@@ -83,7 +83,7 @@ TEST_EVERYWHERE(the_static_binary_works_in_an_empty_root) {
     expect_text(shell("ls root").out, "alone\nperf.data\nproc\nsys\ntrowel\n");
 }
 
-TEST(the_static_binary_needs_no_terminal_descriptions_or_name_service) {
+INSTALL_TEST(the_static_binary_needs_no_terminal_descriptions_or_name_service) {
     make_bare_root();
     shell("./bare record -e syscalls:sys_enter_getppid -g /alone");
     tmux_start(100, 20, "./bare report");
@@ -97,7 +97,7 @@ TEST(the_static_binary_needs_no_terminal_descriptions_or_name_service) {
     expect_lacks(shell("./bare stat -u ghost /alone").err, "there is no user");
 }
 
-GUEST_TEST(the_static_binary_uses_ftrace_in_an_empty_root) {
+TEST_IN("6.1", the_static_binary_uses_ftrace_in_an_empty_root) {
     make_bare_root();
     struct result r = shell("./bare ftrace record -e sys_enter_getppid -F /alone && "
                             "./bare ftrace report");

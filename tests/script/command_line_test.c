@@ -158,7 +158,7 @@ TEST(a_kernel_without_kprobes_is_explained) {
 TEST_IN("6.1 6.12 last", lockdown_is_explained) {
     static const char *const scripts[] = {"kprobe:vfs_read { }", "t:sched:sched_switch { }",
                                           "BEGIN { print(curtask->pid); }"};
-    save_file("/sys/kernel/security/lockdown", "confidentiality");
+    shell("echo confidentiality >/sys/kernel/security/lockdown"); /* refused if it is so already */
     for (size_t i = 0; i < ARRAY_LEN(scripts); i++) {
         struct result r = TROWEL("-e", scripts[i], "-c", "true");
         expect_contains(r.err, "boot without lockdown=confidentiality");

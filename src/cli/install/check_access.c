@@ -5,7 +5,6 @@
 #include "sys/file.h"
 #include "sys/privilege.h"
 
-#include <bpf/libbpf.h>
 #include <sys/stat.h>
 
 /* The kernel gives its first namespaces fixed numbers. */
@@ -82,18 +81,10 @@ void check_container(struct findings *f) {
         finding_add(f, VERDICT_OK, NULL, "no namespace or filter is in the way");
 }
 
-bool lockdown_is_in_the_way(void) {
-    return kernel_is_locked_down() ||
-           (has_capability(CAP_PERFMON) &&
-            libbpf_probe_bpf_helper(BPF_PROG_TYPE_TRACEPOINT, BPF_FUNC_probe_read_user, NULL) > 0 &&
-            libbpf_probe_bpf_helper(BPF_PROG_TYPE_TRACEPOINT, BPF_FUNC_probe_read_kernel, NULL) ==
-                0);
-}
-
 void check_lockdown(struct findings *f) {
     struct strbuf levels = {0};
     bool is_known = read_file_at(AT_FDCWD, "/sys/kernel/security/lockdown", &levels);
-    if (lockdown_is_in_the_way())
+    if (kernel_is_locked_down())
         finding_add(f, VERDICT_NO, LOCKDOWN_ADVICE, "confidentiality: the kernel cannot be traced");
     else if (strstr(strbuf_text(&levels), "[integrity]"))
         finding_add(f, VERDICT_OK, NULL, "integrity, which allows tracing");

@@ -22,7 +22,7 @@
 
 /* The fix for a refusal that has nothing to do with how the kernel was built. */
 static const char *fix_for_refusal(int capability) {
-    return lockdown_is_in_the_way()     ? LOCKDOWN_ADVICE
+    return kernel_is_locked_down()      ? LOCKDOWN_ADVICE
            : has_capability(capability) ? POLICY
                                         : NEEDS_ROOT;
 }
@@ -54,7 +54,7 @@ void check_bpf(struct findings *f) {
                         ? KERNEL_WITH("CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS")
                         : fix_for_refusal(has_capability(CAP_BPF) ? CAP_PERFMON : CAP_BPF),
                     "scripts and tools cannot be loaded: %s", strerror(cause));
-    else if (lockdown_is_in_the_way())
+    else if (kernel_is_locked_down())
         finding_add(f, VERDICT_NO, LOCKDOWN_ADVICE, "scripts may not read the kernel's memory");
     else if (!compiles)
         finding_add(f, VERDICT_NOTE, "sysctl net.core.bpf_jit_enable=1",
@@ -74,9 +74,9 @@ void check_btf(struct findings *f) {
 }
 
 static const char *fix_for_tracefs(void) {
-    return geteuid() || !has_capability(CAP_SYS_ADMIN) || errno == EPERM
-               ? fix_for_refusal(CAP_SYS_ADMIN)
-               : KERNEL_WITH("CONFIG_FTRACE");
+    return access("/sys/kernel/tracing", F_OK) != 0 && errno == ENOENT
+               ? KERNEL_WITH("CONFIG_FTRACE")
+               : fix_for_refusal(CAP_SYS_ADMIN);
 }
 
 void check_tracepoints(struct findings *f) {
@@ -107,7 +107,7 @@ void check_kprobes(struct findings *f) {
     if (access("/sys/bus/event_source/devices/kprobe", F_OK) != 0)
         finding_add(f, VERDICT_NO, "use tracepoints, or " KERNEL_WITH("CONFIG_KPROBE_EVENTS"),
                     "this kernel has none");
-    else if (!has_capability(CAP_PERFMON) || lockdown_is_in_the_way())
+    else if (!has_capability(CAP_PERFMON) || kernel_is_locked_down())
         finding_add(f, VERDICT_NO, fix_for_refusal(CAP_PERFMON), "they are not allowed");
     else if (!armed)
         finding_add(f, VERDICT_NO, "echo 1 >/sys/kernel/debug/kprobes/enabled",

@@ -26,8 +26,6 @@ void finding_add(struct findings *f, enum verdict verdict, const char *fix, cons
 void check_privileges(struct findings *f);
 void check_container(struct findings *f);
 void check_lockdown(struct findings *f);
-/* Whether lockdown is known to forbid tracing, even if securityfs is not mounted to say so. */
-bool lockdown_is_in_the_way(void);
 
 /* What the kernel offers */
 void check_kernel(struct findings *f);
