@@ -64,6 +64,9 @@ static void read_frame_slot(const struct frame *f, uint64_t offset, struct varia
             f->info->eh_frame = dwarf_getcfi_elf(f->elf->elf);
         if (!read_frame_address(f->info->eh_frame, f->address, v))
             read_frame_address(dwarf_getcfi(f->info->dwarf), f->address, v);
+    } else if (f->is_entry) { /* a register is the frame's base only after the prologue */
+        v->where = VARIABLE_NOT_YET_SET;
+        return;
     } else {
         read_register_operation(ops, v);
     }

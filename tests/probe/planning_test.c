@@ -90,6 +90,12 @@ TEST(probe_shows_functions_lines_and_variables) {
                  "^Would add new event:\n  probe_shop:sell +\\(on sell in /.*/shop with count\\)$");
 }
 
+TEST(a_frame_is_not_read_before_its_prologue) {
+    if (shell("clang -O2 -g -o other %s", SOURCE).status)
+        skip("clang is not installed");
+    expect_match(definition("./other", "receipt seventh"), " seventh=\\+8\\(%sp\\):s64$");
+}
+
 TEST(sources_are_found_below_another_folder) {
     shell("mkdir old new; cp %s old; cc -O1 -g -o moved old/shop.c; mv old/shop.c new", SOURCE);
     expect_refusal(TROWEL("probe", "-x", "./moved", "-L", "sell"),
