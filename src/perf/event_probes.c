@@ -14,13 +14,21 @@ struct placing {
     size_t count;
 };
 
-static void aim_finder(struct probe_finder *finder, const struct target *target) {
+static bool aim_finder(struct probe_finder *finder, const struct target *target, struct error *err) {
     vec_each (pid, &target->pids)
         vec_push(&finder->pids, *pid);
     vec_each (tid, &target->tids)
         vec_push(&finder->pids, *tid);
     finder->everything = target->user || target_is_system_wide(target);
     finder->command = finder->pids.len || target->user ? NULL : target->command;
+    vec_each (pid, &finder->pids)
+        if (proc_status_number(*pid, "Tgid:") <= 0)
+            return fail(err, 0, NULL, "there is no process %d", *pid);
+    char *program = finder->command ? find_program(finder->command[0]) : NULL;
+    bool ok = program || !finder->command ||
+              fail(err, ENOENT, "check the name and PATH", "cannot run %s", finder->command[0]);
+    free(program);
+    return ok;
 }
 
 static bool open_journal(struct placing *p, struct error *err) {
@@ -79,15 +87,12 @@ bool events_place_probes(struct event_list *list, const struct target *target, b
                          struct error *err) {
     struct placing p = {list};
     __typeof__(list->specs) given = list->specs;
-    bool any = false, ok = true;
+    bool any = false;
     vec_each (spec, &given)
         any |= spec->probe != NULL;
     if (!any)
         return true;
-    aim_finder(&p.finder, target);
-    vec_each (pid, &p.finder.pids)
-        ok = ok && (proc_status_number(*pid, "Tgid:") > 0 ||
-                    fail(err, 0, NULL, "there is no process %d", *pid));
+    bool ok = aim_finder(&p.finder, target, err);
     list->specs = (__typeof__(given)){0};
     vec_each (spec, &given) {
         p.finder.with_usual_fields = with_fields || spec->filter;

@@ -171,6 +171,8 @@ static bool add_matching(struct event_list *list, const char *glob, const char *
 
 /* NAME[:MODIFIERS], NAME/TERMS/[MODIFIERS], PMU/TERMS/[MODIFIERS] or CATEGORY:NAME[:MODIFIERS] */
 static bool add_event(struct event_list *list, const char *text, struct error *err) {
+    if (starts_with(text, STATIC_PREFIX) && !strchr(text, ':') && is_glob(text))
+        text = arena_printf(&list->arena, "%s:*", text);
     if (is_unplaced_probe(list, text))
         return add_probe(list, text, err);
     struct event_spec spec = {text, .scale = 1};

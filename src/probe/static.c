@@ -83,14 +83,13 @@ static void add_files_of_command(struct probe_finder *finder, probed_file_vec *f
     keep_those_with_probes(finder, &needed, files);
 }
 
-static bool add_files_in_reach(struct probe_finder *finder, probed_file_vec *files,
-                               struct error *err) {
+static bool add_files_of_target(struct probe_finder *finder, probed_file_vec *files,
+                                struct error *err) {
     vec_each (pid, &finder->pids)
         if (!static_files_mapped(finder, *pid, files, err))
             return false;
     if (finder->command)
         add_files_of_command(finder, files);
-    static_files_known(finder, files);
     return !finder->everything || static_files_mapped(finder, 0, files, err);
 }
 
@@ -131,6 +130,10 @@ void explain_no_static_probes(struct probe_finder *finder, const char *name, str
         advise_on_libc(finder, path_base(name), err);
 }
 
+static bool names_files(const struct probe_request *request) {
+    return request->file && !streq(request->file, "*");
+}
+
 struct miss {
     struct suggestion names, providers;
     bool has_provider;
@@ -167,14 +170,13 @@ static void compare_sites(const struct probe_request *request, const probed_file
 static void explain_miss(struct probe_finder *finder, const struct probe_request *request,
                          probed_file_vec *files, struct error *err) {
     struct miss miss = {{.wanted = request->function}, {.wanted = request->provider}};
-    const struct probed_file *only = request->file && files->len == 1 ? files->items[0] : NULL;
+    bool is_named = names_files(request);
+    const struct probed_file *only = is_named && files->len == 1 ? files->items[0] : NULL;
     const char *where = only               ? only->name
-                        : request->file    ? "those files"
+                        : is_named ? "those files"
                         : finder->pids.len ? "the process or its libraries"
-                        : finder->everything
-                            ? "the cache, the usual libraries or any running program"
-                        : finder->command ? "the command or its libraries"
-                                          : "the cache or the usual libraries";
+                        : finder->command  ? "the command or its libraries"
+                                           : "the cache, the usual libraries or any running program";
     size_t searched = files->len;
     static_files_known(finder, files);
     static_files_mapped(finder, 0, files, err);
@@ -230,15 +232,20 @@ bool find_static_spots(struct probe_finder *finder, const struct probe_request *
                        probe_spot_vec *spots, struct error *err) {
     probed_file_vec files = {0};
     size_t before = spots->len;
-    bool is_named = request->file && !streq(request->file, "*");
+    bool is_named = names_files(request);
     if (!(is_named ? add_named_files(finder, request->file, &files, err)
-                   : add_files_in_reach(finder, &files, err)))
+                   : add_files_of_target(finder, &files, err)))
         return false;
     add_sites(finder, request, &files, spots);
+    /* The target may yet load or run other files. But a wildcard for the provider means its own. */
+    if (!is_named && (spots->len == before || !is_glob(request->provider))) {
+        spots->len = before;
+        static_files_known(finder, &files);
+        add_sites(finder, request, &files, spots);
+    }
     /* A lasting probe is for no process in particular. */
-    if (spots->len == before && !is_named && !finder->pids.len && !finder->command &&
-        !finder->everything) {
-        finder->everything = static_files_mapped(finder, 0, &files, err);
+    if (spots->len == before && !is_named && !finder->pids.len && !finder->command) {
+        static_files_mapped(finder, 0, &files, err);
         add_sites(finder, request, &files, spots);
     }
     if (spots->len == before)

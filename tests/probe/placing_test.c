@@ -45,7 +45,7 @@ static char *recorded(void) {
 
 GUEST_TEST(one_step_probes_count_every_site) {
     char *before = definitions();
-    expect_text(COUNTS("-e", "sdt_shop:*,usdt:" SHOP ":shop:sale", "-e",
+    expect_text(COUNTS("-e", "sdt_*,usdt:" SHOP ":shop:sale", "-e",
                        "{uprobe:" SHOP ":se*,uretprobe:" SHOP ":sell},u:" SHOP ":tax", SHOP, "50"),
                 "1 sdt_shop:close\n2 sdt_shop:refund\n51 sdt_shop:sale\n1 sdt_shop:shelf\n"
                 "51 usdt:" SHOP ":shop:sale\n50 uprobe:" SHOP ":sell\n50 uretprobe:" SHOP ":sell\n"
