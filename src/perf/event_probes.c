@@ -14,7 +14,8 @@ struct placing {
     size_t count;
 };
 
-static bool aim_finder(struct probe_finder *finder, const struct target *target, struct error *err) {
+static bool aim_finder(struct probe_finder *finder, const struct target *target,
+                       struct error *err) {
     vec_each (pid, &target->pids)
         vec_push(&finder->pids, *pid);
     vec_each (tid, &target->tids)

@@ -4,6 +4,7 @@
 #include "perf/counters.h"
 #include "perf/pmu.h"
 #include "probe/static.h"
+#include "sys/file.h"
 #include "sys/output.h"
 #include "tracefs/tracefs.h"
 
@@ -177,6 +178,7 @@ int list_events(const string_vec *words, const struct list_options *options, str
     struct listing l = {"*", options, .out = output_stdout()};
     vec_each (pid, &options->pids)
         vec_push(&l.finder.pids, *pid);
+    raise_descriptor_limit(); /* each file of a container is held open */
     string_vec wanted = take_files(&l, words);
     bool ok = wanted.len || list_classes(&l, EVERY_CLASS, err);
     vec_each (word, &wanted) {

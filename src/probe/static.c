@@ -173,10 +173,10 @@ static void explain_miss(struct probe_finder *finder, const struct probe_request
     bool is_named = names_files(request);
     const struct probed_file *only = is_named && files->len == 1 ? files->items[0] : NULL;
     const char *where = only               ? only->name
-                        : is_named ? "those files"
+                        : is_named         ? "those files"
                         : finder->pids.len ? "the process or its libraries"
                         : finder->command  ? "the command or its libraries"
-                                           : "the cache, the usual libraries or any running program";
+                                          : "the cache, the usual libraries or any running program";
     size_t searched = files->len;
     static_files_known(finder, files);
     static_files_mapped(finder, 0, files, err);
