@@ -103,6 +103,9 @@ static bool read_code(struct listing *l, struct error *err) {
     struct module *module = function->module;
     if (!function->size && module->kind != MODULE_KERNEL && !module_elf(module))
         return explain_missing_file(module, err);
+    if (!function->size && module->kind == MODULE_KERNEL)
+        return fail(err, 0, "name the recorded kernel's vmlinux with -k",
+                    "the kernel's symbols do not cover it");
     if (!function->size)
         return fail(err, 0, "install its debug package",
                     "no symbol says where its function begins and ends");

@@ -162,6 +162,8 @@ static bool print_functions(struct job *job, struct error *err) {
     if (!output_close(&out, err))
         return false;
     if (tally.left_out && !tally.shown) {
+        if (tally.left_out > 1)
+            notice("none of the %zu functions can be shown", tally.left_out);
         *err = tally.first_failure;
         return false;
     }
