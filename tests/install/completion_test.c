@@ -68,6 +68,8 @@ TEST(completion_knows_values_probes_and_tools) {
         {"report --sort=dso,sy", " --sort=dso,symbol "},
         {"record ls --cal", " "},
         {"ftrace record -p no", " nop "},
+        {"trace -e read,getpp", " read,getppid "},
+        {"probe -x workloads/callers sel", " seldom "},
         {"doctor lock", " lockdown "},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)

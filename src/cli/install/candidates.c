@@ -95,6 +95,23 @@ static void offer_kernel_functions(struct candidates *c) {
         candidates_offer(c, function->name, NULL);
 }
 
+static void offer_functions(struct candidates *c) {
+    if (!c->program) {
+        offer_kernel_functions(c);
+        return;
+    }
+    struct error ignored;
+    struct user_file file;
+    struct elf_file *elf =
+        user_file_find(c->program, 0, &file, &ignored) ? elf_open_user_file(&file, &ignored) : NULL;
+    size_t count = 0;
+    const struct elf_symbol *functions = elf ? elf_functions(elf, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        candidates_offer(c, functions[i].name, NULL);
+    elf_close(elf);
+    user_file_close(&file);
+}
+
 /* Probes */
 
 /* `head` is the provider as typed, with its colon. */
@@ -126,7 +143,6 @@ static void offer_matching_points(struct candidates *c, const char *head, const 
     struct machine m;
     struct error ignored;
     point_vec patterns = {0}, points = {0};
-    elf_allow_downloads(false);
     machine_open(&m, &c->arena, (struct machine_options){.is_listing = true});
     point_parse(&c->arena, pattern, true, false, &patterns, &ignored);
     vec_each (each, &patterns)
@@ -221,10 +237,14 @@ void candidates_for(struct candidates *c, const char *placeholder) {
         {"EVENT", .offer = offer_events},
         {"TRACEPOINT", .offer = offer_tracepoints},
         {"TRACER", .offer = offer_tracers},
-        {"FUNCTION", .offer = offer_kernel_functions},
+        {"FUNCTION", .offer = offer_functions},
+        {"PLACE", .offer = offer_functions},
+        {"PROBE", .offer = offer_functions},
+        {"RANGE", .offer = offer_functions},
         {"POINT", .offer = offer_probes},
         {"PROGRAM", .offer = offer_probe_in_program},
     };
+    elf_allow_downloads(false);
     if (islower((unsigned char)*placeholder))
         candidates_offer(c, placeholder, NULL);
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {

@@ -5,8 +5,9 @@
 #include "cli/command.h"
 
 struct candidates {
-    const char *word; /* as typed so far */
-    const char *part; /* its end, which is being completed: what follows "--event=cycles," */
+    const char *word;    /* as typed so far */
+    const char *part;    /* its end, which is being completed: what follows "--event=cycles," */
+    const char *program; /* whose functions are meant, or NULL for the kernel's */
     /* What the shell is to add itself: "files", "folders", "commands" or "users"; or NULL. */
     const char *left_to_shell;
     struct strbuf lines; /* a whole word, a tab and its description on each */

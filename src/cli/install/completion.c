@@ -43,6 +43,7 @@ struct position {
     const struct command *command;
     const struct option_spec *wants_value;
     const char *first_operand; /* or NULL */
+    const char *program;       /* the value of --exec, or NULL */
     size_t operands;
     bool after_dashes, lists_probes;
 };
@@ -71,16 +72,23 @@ static bool takes_options(const struct position *at) {
     return !at->after_dashes && (!at->operands || at->command->options_follow_operands);
 }
 
+static void take_value(struct position *at, const struct option_spec *spec, const char *value) {
+    if (spec->name && streq(spec->name, "exec"))
+        at->program = value;
+    at->wants_value = value || option_value_is_optional(spec) ? NULL : spec;
+}
+
 static void step_over(struct position *at, const char *word) {
     const char *value;
     if (at->wants_value) {
-        at->wants_value = NULL;
+        take_value(at, at->wants_value, word);
     } else if (streq(word, "--") && !at->after_dashes) {
         at->after_dashes = true;
         at->operands = 0;
     } else if (word[0] == '-' && word[1] && takes_options(at)) {
         const struct option_spec *spec = option_with_value(at, word, &value);
-        at->wants_value = spec && !value && !option_value_is_optional(spec) ? spec : NULL;
+        if (spec)
+            take_value(at, spec, value);
     } else {
         at->first_operand = at->first_operand ? at->first_operand : word;
         at->operands++;
@@ -161,6 +169,7 @@ static void complete(struct candidates *c, const string_vec *words) {
         candidates_offer_commands(c, at.command->subcommands);
     for (; i < last; i++)
         step_over(&at, words->items[i]);
+    c->program = at.program;
 
     const char *value = NULL;
     bool is_option = !at.wants_value && c->word[0] == '-' && takes_options(&at);

@@ -29,7 +29,7 @@ static const struct option_spec options[] = {
     {'i', "no-inherit", NULL, "leave out new threads and children"},
     {OPTION_FILTER_PIDS, "filter-pids", "PID,...", "leave out these processes"},
     {'e', "event", "NAME,...",
-     "system calls, globs, tracepoints and probes; !NAME,... leaves calls out"},
+     "system calls, globs, tracepoints and probes; !NAME,... leaves calls out", "SYSCALL EVENT"},
     {'e', "expr", "NAME,...", NULL},
     {OPTION_FILTER, "filter", "EXPR", "keep only what matches, of the tracepoints in the last -e"},
     {OPTION_SYSCALLS, "syscalls", NULL, "show system calls even if -e names only events"},
