@@ -151,6 +151,18 @@ static bool has_needless_suffix(const struct disassembler *d) {
     return has_register || !has_memory || insn->op_str[0] == '*';
 }
 
+/* Capstone 4 shows some AVX-512 indexes as vectors, which only a gather or a scatter has. */
+static void mend_index(cs_insn *insn) {
+    static const char names[][4] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
+                                    "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+    char *address = strpbrk(insn->op_str, "(["), *rest;
+    char *index = address ? memmem(address, strcspn(address, ")]"), "mm", 2) : NULL;
+    if (!index || strstr(insn->mnemonic, "gather") || strstr(insn->mnemonic, "scatter"))
+        return;
+    const char *name = names[strtoul(index + 2, &rest, 10) % ARRAY_LEN(names)];
+    memmove(mempcpy(index - 1, name, strlen(name)), rest, strlen(rest) + 1);
+}
+
 /* Capstone's text, spaced and with numbers as objdump has them. */
 static void write_text(const struct disassembler *d, struct instruction *out) {
     const cs_insn *insn = d->decoded;
@@ -189,5 +201,7 @@ void disassemble(struct disassembler *d, const uint8_t *code, size_t size, uint6
     }
     *out = (struct instruction){d->decoded->size};
     (is_arm ? find_arm64_target : find_x86_target)(d, out);
+    if (is_vector)
+        mend_index(d->decoded);
     write_text(d, out);
 }

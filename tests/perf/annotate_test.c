@@ -168,6 +168,10 @@ TEST(instructions_begin_where_objdump_says) {
                  address + found.size != strtoull(starts.items[i + 1], NULL, 16);
     }
     expect_int(wrong, 0);
+
+    struct instruction indexed;
+    disassemble(d, (const uint8_t *)"\x62\xe1\xf5\x20\xef\x4c\x17\xfe", 8, 0, &indexed);
+    expect_text(indexed.text, "vpxorq -0x40(%rdi,%rdx),%ymm17,%ymm17");
 }
 
 TEST(arm64_code_is_disassembled_anywhere) {
