@@ -336,7 +336,9 @@ void activity_finish(struct activity *a) {
     for (uint32_t task = 0; task < a->tasks.len; task++)
         finish_task(a, task);
     if (a->left_out)
-        timeline_note(a->timeline, "the last %lu events do not fit; --time %lu.%09lu, shows them",
+        timeline_note(a->timeline,
+                      "the timeline is full, and lacks the %lu records after %lu.%09lu; "
+                      "with -i, --time chooses another part",
                       a->left_out, a->now / NS_PER_SEC, a->now % NS_PER_SEC);
     hashmap_free(&a->task_ids);
     vec_free(&a->tasks);

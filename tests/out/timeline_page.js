@@ -106,6 +106,8 @@ function searchAndFilters() {
   say(textOf("matched"), currentRow());
   document.getElementById("only").click();
   say(listed(), all("#rows tr").length);
+  type("^other$");
+  say(textOf("matched"));
   type("");
   type("^oth", "tasks");
   say(listed(), laneNames());

@@ -57,10 +57,11 @@ TEST(a_timeline_zooms_pans_and_measures) {
 
 TEST(a_timeline_searches_and_filters) {
     draw_story();
-    expect_text(drive("searchAndFilters"), "3 events true\n"
-                                           "1 of 3 5.000001200|0|app-7|funcgraph_entry|inner\n3 3\n"
-                                           "2 CPU 0,CPU 1,other-8\n10 CPU 0,app-7,other-8\n"
-                                           "7 6 events filtered out\ntrue\n");
+    expect_text(drive("searchAndFilters"),
+                "3 events true\n"
+                "1 of 3 5.000001200|0|app-7|funcgraph_entry|inner\n3 3\n2 events\n"
+                "2 CPU 0,CPU 1,other-8\n10 CPU 0,app-7,other-8\n"
+                "7 6 events filtered out\ntrue\n");
 }
 
 TEST(a_timeline_of_many_events_draws_only_what_can_be_seen) {

@@ -26,13 +26,33 @@ const KIND_NAMES = [
 ];
 
 /**
- * The first position from `low` on at which a test holds, given that it holds at all later ones.
+ * The first position at which a test holds, given that it holds at all later ones.
  * @param {number} count @param {(position: number) => boolean} test
  */
-function firstWhere(count, test, low = 0) {
+function firstWhere(count, test) {
+  let low = 0;
   for (let high = count; low < high;) {
     const middle = (low + high) >>> 1;
     if (test(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/**
+ * The first position from `low` on whose item is at or after a time. The next pixel's is near, so
+ * this looks in growing steps before it halves.
+ * @param {number[]} track @param {ArrayLike<number>} times @param {number} time @param {number} low
+ */
+function firstReaching(track, times, time, low) {
+  let high = low;
+  for (let step = 1; high < track.length && times[track[high]] < time; step *= 4) {
+    low = high + 1;
+    high += step;
+  }
+  for (high = Math.min(high, track.length); low < high;) {
+    const middle = (low + high) >>> 1;
+    if (times[track[middle]] >= time) high = middle;
     else low = middle + 1;
   }
   return low;
@@ -211,7 +231,11 @@ class Timeline {
     let listedCount = 0,
       matchCount = 0;
     for (let event = 0; event < count; event++) {
-      const matched = isMatch[name[event]] | isMatch[text[event]] | stackMatches[stack[event]];
+      const matched =
+        isMatch[name[event]] |
+        isMatch[text[event]] |
+        isMatch[this.tasks.name[task[event]]] |
+        stackMatches[stack[event]];
       if (!passesTask[task[event]] || hiddenCpus.has(cpu[event]) || hiddenNames.has(name[event]))
         continue;
       if (onlyMatches && search && !matched) continue;

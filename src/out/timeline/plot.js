@@ -184,50 +184,87 @@ class Plot {
   }
 
   /**
-   * A pixel goes to the span at its middle, so colours appear in their true shares. One that holds
-   * only shorter spans is pale.
-   * @param {number[]} track @param {Lane} lane @param {number} y @param {number} height
+   * Divides a track's pixels among its spans. A pixel goes to the span at its middle, so colours
+   * appear in their true shares; `covers` is false for one that holds only shorter spans.
+   * @param {number[]} track
+   * @param {(span: number, x: number, size: number, covers: boolean) => void} visit
    */
-  drawSpans(track, lane, y, height) {
-    const { pen, from, grain, width, timeline } = this,
-      { end, lasted, kind } = timeline.spans;
+  eachPiece(track, visit) {
+    const { from, grain, width } = this;
+    const { end, lasted } = this.timeline.spans;
     for (let x = 0, at = 0; x < width;) {
       const left = from + x * grain,
         middle = left + grain / 2;
-      at = firstWhere(track.length, (i) => end[track[i]] > left, at);
+      at = firstReaching(track, end, left, at);
       if (at === track.length) break;
       const firstX = Math.floor((end[track[at]] - lasted[track[at]] - from) / grain);
       if (firstX > x) {
         x = firstX;
         continue;
       }
-      const later = track[firstWhere(track.length, (i) => end[track[i]] > middle, at)];
-      const covers = later !== undefined && end[later] - lasted[later] <= middle,
-        span = covers ? later : track[at];
+      const later = firstReaching(track, end, middle, at);
+      const covers = later < track.length && end[track[later]] - lasted[track[later]] <= middle;
+      const span = track[covers ? later : at];
       const size = Math.max(
         covers ? Math.min(Math.round((end[span] - from) / grain), width) - x : 0,
         1,
       );
-      const inset = kind[span] === SLEEPING ? height / 2 - 1 : 0;
-      pen.globalAlpha = covers ? 1 : 0.45;
-      pen.fillStyle = this.colourOf(span, lane);
-      pen.fillRect(
-        GUTTER + x,
-        y + inset,
-        size > 4 && !inset ? size - 0.5 : size,
-        height - 2 * inset,
-      );
-      if (size > 28 && !inset && height >= NESTED_ROW - 1)
-        this.write(
-          timeline.spanName(span, lane),
-          GUTTER + x + 4,
-          y + height / 2 + 4,
-          size - 7,
-          this.theme.ink,
-        );
+      visit(span, x, size, covers);
       x += size;
     }
-    pen.globalAlpha = 1;
+  }
+
+  /**
+   * Changing the pen is what takes time, so the pieces are gathered by their look first.
+   * @param {number[]} track @param {Lane} lane @param {number} y @param {number} height
+   */
+  drawSpans(track, lane, y, height) {
+    const { pen, timeline } = this;
+    /**
+     * Pale and solid pieces by colour, as x, size and inset.
+     * @type {Map<string, number[]>[]}
+     */
+    const looks = [new Map(), new Map()];
+    /** @type {number[][]} */
+    const labels = [];
+    this.eachPiece(track, (span, x, size, covers) => {
+      const colour = this.colourOf(span, lane),
+        byColour = looks[Number(covers)];
+      const inset = timeline.spans.kind[span] === SLEEPING ? height / 2 - 1 : 0;
+      const pieces = byColour.get(colour) || [],
+        last = pieces.length - 3;
+      if (last < 0) byColour.set(colour, pieces);
+      if (
+        size === 1 &&
+        last >= 0 &&
+        pieces[last] + pieces[last + 1] === x &&
+        pieces[last + 2] === inset
+      )
+        pieces[last + 1]++;
+      else pieces.push(x, size > 4 && !inset ? size - 0.5 : size, inset);
+      if (size > 28 && !inset && height >= NESTED_ROW - 1) labels.push([span, x, size]);
+    });
+    looks.forEach((byColour, isSolid) => {
+      pen.globalAlpha = isSolid ? 1 : 0.45;
+      for (const [colour, pieces] of byColour) {
+        pen.fillStyle = colour;
+        for (let i = 0; i < pieces.length; i += 3)
+          pen.fillRect(
+            GUTTER + pieces[i],
+            y + pieces[i + 2],
+            pieces[i + 1],
+            height - 2 * pieces[i + 2],
+          );
+      }
+    });
+    for (const [span, x, size] of labels)
+      this.write(
+        timeline.spanName(span, lane),
+        GUTTER + x + 4,
+        y + height / 2 + 4,
+        size - 7,
+        this.theme.ink,
+      );
   }
 
   /** @param {number[]} track @param {number} y @param {number} height @param {string} colour */
@@ -239,7 +276,7 @@ class Plot {
     pen.fillStyle = colour;
     for (let at = 0; x <= width; x++) {
       const left = from + x * grain;
-      at = firstWhere(track.length, (i) => time[track[i]] >= left, at);
+      at = firstReaching(track, time, left, at);
       const next = at < track.length ? Math.floor((time[track[at]] - from) / grain) : Infinity;
       if (next <= x) continue;
       pen.fillRect(GUTTER + runStart, y, x - runStart, height);
