@@ -24,3 +24,5 @@ function choose(menu, index) {
 }
 
 addEventListener("error", ({ message, lineno }) => say(message, "at line", lineno));
+// The browser prints the whole document when it is done, and the data can be large.
+addEventListener("load", () => document.getElementById("data")?.remove());

@@ -63,9 +63,9 @@ TEST(a_page_holds_several_scripts_and_bounds_their_text) {
         script_page_start_section(page, i == 1 ? "one" : "two", "", 0);
         script_page_add_table(page, &table, &(struct view_style){0});
     }
-    const char *line = xasprintf("%1023s\n", "x");
-    for (int i = 0; i < 8192 + 7; i++)
-        script_page_add_text(page, line, 1024);
+    const char *line = xasprintf("%63s\n", "x");
+    for (int i = 0; i < (8 << 20) / 64 + 7; i++)
+        script_page_add_text(page, line, 64);
     struct strbuf text = {0};
     script_page_append(page, &text);
     save_file("page.html", text.data);
