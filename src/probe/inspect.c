@@ -134,7 +134,7 @@ bool inspect_lines(struct probe_finder *finder, const struct inspection *what, c
     if (!take_range(name, &first, &last) ||
         !probe_request_parse(arena, arena_printf(arena, "%s:0", name), NULL, false, &request,
                              err) ||
-        request.kind == PROBE_STATIC)
+        request.kind == PROBE_STATIC || !request.has_line || request.arguments.len)
         return fail(err, 0,
                     "write FUNCTION or SOURCE, and then perhaps :LINE, :LINE-LINE or :LINE+COUNT",
                     "cannot understand the lines '%s'", given);

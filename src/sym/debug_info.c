@@ -3,11 +3,26 @@
 
 #include "sym/demangle.h"
 
+/* libdw hands out the last string of a section without checking that it ends. */
+static void end_strings(struct elf_file *file, const char *name) {
+    GElf_Shdr header;
+    Elf_Scn *section = elf_find_section(file, name, 0, &header);
+    Elf_Data *data =
+        section && !(header.sh_flags & SHF_COMPRESSED) ? elf_getdata(section, NULL) : NULL;
+    if (data && data->d_buf && data->d_size)
+        ((char *)data->d_buf)[data->d_size - 1] = '\0';
+}
+
 static Dwarf *begin(struct elf_file *file) {
     GElf_Shdr header;
     bool has_dwarf = file && (elf_find_section(file, ".debug_info", 0, &header) ||
                               elf_find_section(file, ".zdebug_info", 0, &header));
-    return has_dwarf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf *dwarf = has_dwarf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    if (dwarf) {
+        end_strings(file, ".debug_str");
+        end_strings(file, ".debug_line_str");
+    }
+    return dwarf;
 }
 
 static int compare_ranges(const void *a, const void *b) {

@@ -43,6 +43,12 @@ static char *recorded(void) {
         .out;
 }
 
+/* What `trace -o lines` wrote, as "EVENT(FIELDS)" without the probe's address. */
+static char *traced_lines(void) {
+    return succeeded(shell("sed -E 's|^.* shop/[0-9]+ ||; s/__probe_ip: [0-9a-fx]+(, )?//' lines"))
+        .out;
+}
+
 GUEST_TEST(one_step_probes_count_every_site) {
     char *before = definitions();
     expect_text(COUNTS("-e", "sdt_*,usdt:" SHOP ":shop:sale", "-e",
@@ -74,6 +80,16 @@ GUEST_TEST(one_step_probes_record_their_arguments) {
                             "usdt:" SHOP ":shop:refund arg1=-5000000000\n"
                             "usdt:" SHOP ":shop:shelf arg1=1\n"
                             "usdt:" SHOP ":shop:close arg1=251\n");
+    expect_text(definitions(), before);
+}
+
+GUEST_TEST(trace_shows_one_step_probes) {
+    char *before = definitions();
+    OK("trace", "-o", "lines", "-e", "sdt_shop:refund,uprobe:" SHOP ":sell count till:string", SHOP,
+       "2");
+    expect_text(traced_lines(), "uprobe:" SHOP ":sell(count: 1, till: \"north\")\n"
+                                "uprobe:" SHOP ":sell(count: 2, till: \"north\")\n"
+                                "sdt_shop:refund(arg1: -3)\nsdt_shop:refund(arg1: -5000000000)\n");
     expect_text(definitions(), before);
 }
 
@@ -149,6 +165,9 @@ GUEST_TEST(perfs_way_counts_and_records_static_probes) {
     expect_text(recorded(),
                 "sdt_shop:sale arg1=0 arg2=ADDRESS\nsdt_shop:sale arg1=-77 arg2=ADDRESS\n"
                 "sdt_shop:refund arg1=-3\nsdt_shop:refund arg1=-5000000000\n");
+    succeeded(RUN(perf, "trace", "-o", "lines", "-e", "sdt_shop:refund,sdt_shop:close", SHOP, "1"));
+    expect_text(traced_lines(), "sdt_shop:refund(arg1: -3)\nsdt_shop:refund(arg1: -5000000000)\n"
+                                "sdt_shop:close(arg1: 251)\n");
 
     expect_int(count_matches(succeeded(RUN(perf, "probe", "-d", "sdt_*")).err, "^Removed event: "),
                8);
@@ -229,6 +248,7 @@ TEST_IN("6.12", a_group_that_was_given_the_folder_can_use_its_events) {
     save_file("/proc/sys/kernel/perf_event_paranoid", "2");
     struct result counted = RUN(AS_MEMBER, "stat", "-x,", "-e", "sdt_shop:*", SHOP, "3");
     struct result sampled = RUN(AS_MEMBER, "record", "-e", "sdt_shop:sale", SHOP, "0");
+    RUN(AS_MEMBER, "trace", "-o", "lines", "-e", "sdt_shop:sale", SHOP, "4");
     save_file("/proc/sys/kernel/perf_event_paranoid", paranoia);
     shell("%s", modes);
     OK("probe", "-d", "sdt_shop:sale");
@@ -236,6 +256,7 @@ TEST_IN("6.12", a_group_that_was_given_the_folder_can_use_its_events) {
     expect_contains(closed.err, "hint: " TRACEFS " has mode 0700");
     expect_contains(forbidden.err, "kernel.perf_event_paranoid is 3");
     expect_text(counts(counted), "4 sdt_shop:sale:u\n");
+    expect_int(count_matches(traced_lines(), "^sdt_shop:sale:u\\(arg1: "), 5);
     expect_status(&sampled, 0);
     expect_text(recorded(), "sdt_shop:sale:u arg1=-77 arg2=ADDRESS\n");
     expect_text(definitions(), before);

@@ -151,6 +151,7 @@ TEST(bad_probes_are_explained) {
         expect_refusal(TROWEL("probe", "-x", SHOP, "-D", cases[i][0]), cases[i][1]);
     expect_refusal(TROWEL("probe", "-D", "vfs_raed"), "did you mean 'vfs_read'");
     expect_refusal(TROWEL("probe", "-D", "vfs_read cuont"), "did you mean 'count'?");
+    expect_refusal(TROWEL("probe", "-x", SHOP, "-L", "0x13a0 x"), "cannot understand the lines");
     expect_refusal(TROWEL("probe", "-l", "-F"), "-l and -F cannot both be given");
     expect_refusal(TROWEL("stat", "-e", "uprobe:" SHOP ":sel", "true"), "did you mean 'sell'?");
     expect_refusal(TROWEL("stat", "-e", "usdt:workloads/getppid:sale", "true"),
