@@ -19,7 +19,7 @@ MODE := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -ffunction-sections -fdata-
 endif
 
 # Each shared library would add to start-up, so all but the C library are linked in.
-STATIC_LIBS := bpf capstone dw elf traceevent iberty zstd lzma bz2 z ncursesw tinfo
+STATIC_LIBS := event_extra event_core bpf capstone dw elf traceevent iberty zstd lzma bz2 z ncursesw tinfo
 LDFLAGS += -Wl,--gc-sections,-z,relro,-z,now
 LDLIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -Wl,--as-needed -lm
 

@@ -7,8 +7,9 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 # A cross-build installs its own program, with the pages that this machine's has written.
 PROGRAM ?= $(OUT)/trowel
 
+WRAPPED := getpwnam dlopen getaddrinfo getservbyname getprotobynumber
 $(OUT)/trowel-static: $(call objects_of,src/cli/main.c packaging/static.c) $(LIBRARY)
-	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) -static-pie -s -Wl,--wrap=getpwnam,--wrap=dlopen -o $@ $^ \
+	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) -static-pie -s $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
 		$(STATIC_LIBS:%=-l%) -lm
 
 $(OUT)/man/trowel.1: $(OUT)/trowel

@@ -33,6 +33,9 @@ static const struct command *const subcommands[] = {
     /* File access */
     &files_command,
 
+    /* Metrics */
+    &serve_command,
+
     /* The toolbox */
     &tools_command,
 

@@ -20,4 +20,4 @@ const struct command *command_for_program(const char *name);
 extern const struct command files_command, fatrace_command;
 
 /* Scripts */
-extern const struct command bpftrace_command;
+extern const struct command bpftrace_command, serve_command;

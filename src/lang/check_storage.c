@@ -171,6 +171,8 @@ void check_key(struct checker *k, const struct node *use, struct map *map, struc
             k, key, NULL,
             "Argument mismatch for %s: trying to access it with a key of '%s' when it expects '%s'",
             map->name, name_of(k, type), name_of(k, map->key));
+    if (!map->key_node || map->key_node->is_constant)
+        map->key_node = key;
     map->has_open_keys |= !names_task_or_probe(key);
     map->has_other_keys_than_tid |= !node_is_builtin(key, "tid") || node_unwrap(key)->kids.len;
 }

@@ -67,6 +67,7 @@ struct compile_options {
     enum run_mode mode;
     int pid, child_pid; /* of -p and -c, or 0 */
     bool unsafe, no_warnings, color, counts_hits;
+    bool exports;        /* the maps are also read as metrics, at any moment */
     int helper_warnings; /* how many times -k was given */
 };
 

@@ -23,6 +23,7 @@ struct map {
     enum { KEYS_UNKNOWN, KEYED, KEYLESS } keys;
     const struct type *key, *value;
     const struct map_declaration *declaration;
+    const struct node *key_node; /* the first that is not a constant, if there is one */
     bool is_assigned;
     bool is_computed;   /* it is assigned the result of arithmetic */
     bool has_own_value; /* one that is not a copy of another map's aggregate */

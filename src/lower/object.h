@@ -88,6 +88,14 @@ struct map_layout {
     bool has_one_writer; /* so a CPU's inbox needs no atomic instructions */
     bool is_sent;        /* sampling probes send their updates, so that stacks can be unwound */
 
+    /* With compile_options.exports. */
+    bool is_scratch;   /* the script keeps it for its own use */
+    bool has_sum;      /* a histogram's last bucket is not one: it adds up the values */
+    string_vec labels; /* a name for each part of the key */
+    /* What metrics read, or NULL. If the script takes from an aggregate, this is a second map that
+     * gets the same updates and never loses any. */
+    struct map_layout *exported;
+
     int inbox_count;
     uint32_t copies[3]; /* the map, then its inboxes: map numbers, or offsets of CPU 0's cells */
 
@@ -101,6 +109,10 @@ struct map_layout {
 
 static inline uint32_t map_hash_key_size(const struct map_layout *map) {
     return MAX(map->key_size + (map->bucket_count ? 8 : 0), 8);
+}
+
+static inline uint32_t map_last_bucket(const struct map_layout *map) {
+    return map->bucket_count - 1 - map->has_sum;
 }
 
 /* What to XOR with, so that the wanted extreme is the greatest unsigned number. */

@@ -1,6 +1,8 @@
 /* Decides how each map is kept. */
 #include "lower/lowerer.h"
 
+#include "lang/labels.h"
+
 enum {
     CACHE_LINE = 64,
     MAX_GLOBALS = 1 << 28,
@@ -20,8 +22,9 @@ uint32_t reserve_globals(struct assembly *a, uint64_t size) {
 /* How the programs, taken together, use one map. */
 struct usage {
     unsigned by_events, by_engine, by_anyone; /* `enum map_access`; by the engine while tracing */
-    const struct program *writer;             /* the last event program that writes */
-    size_t writes;                            /* in how many places it does */
+    unsigned before_end;
+    const struct program *writer; /* the last event program that writes */
+    size_t writes;                /* in how many places it does */
     bool has_several_writers, may_burst, is_sampled;
 };
 
@@ -29,6 +32,7 @@ static void note_use(struct usage *usage, const struct program *program,
                      const struct map_use *use) {
     enum provider provider = program->variant->provider;
     usage->by_anyone |= use->access;
+    usage->before_end |= provider == PROVIDER_END ? 0 : use->access;
     if (program->kind == PROGRAM_DRIVEN) {
         usage->by_engine |= runs_while_tracing(program) ? use->access : 0;
         return;
@@ -103,7 +107,29 @@ static uint32_t capacity_of(const struct settings *settings, const struct map *m
     return settings->max_map_keys / (is_chosen || map->has_open_keys ? 1 : 2);
 }
 
-static struct map_layout *shape_map(struct assembly *a, const struct map *map) {
+/* A start time, a flag or a pointer is there to be read back, or belongs to one thread. */
+static bool is_scratch(const struct map *map, const struct usage *usage) {
+    unsigned access = usage->by_anyone;
+    if (map->name[1] == '_')
+        return true;
+    if (map->value->kind == TYPE_AGGREGATE || access & MAP_PRINT)
+        return false;
+    return access & MAP_READ ||
+           (access & MAP_ASSIGN &&
+            (access & MAP_DELETE || (map->key && !map->has_other_keys_than_tid)));
+}
+
+static bool is_metric(const struct assembly *a, const struct map *map, const struct usage *usage) {
+    const struct type *value = map->value;
+    bool is_number = value->kind == TYPE_AGGREGATE
+                         ? value->aggregate != AGGREGATE_TSERIES
+                         : value->kind == TYPE_INTEGER || value->kind == TYPE_BOOL;
+    return a->compiler->options->exports && is_number && !is_scratch(map, usage) &&
+           !(map->key && (type_holds(map->key, TYPE_USTACK) || type_holds(map->key, TYPE_KSTACK)));
+}
+
+static struct map_layout *shape_map(struct assembly *a, const struct map *map,
+                                    const struct usage *usage) {
     const struct type *value = map->value;
     bool is_aggregate = value->kind == TYPE_AGGREGATE,
          is_series = is_aggregate && value->aggregate == AGGREGATE_TSERIES;
@@ -121,6 +147,9 @@ static struct map_layout *shape_map(struct assembly *a, const struct map *map) {
         .merges_by_maximum = is_aggregate && (value->aggregate == AGGREGATE_MIN ||
                                               value->aggregate == AGGREGATE_MAX),
     };
+    layout->is_scratch = is_scratch(map, usage);
+    layout->has_sum = layout->bucket_count && is_metric(a, map, usage);
+    layout->bucket_count += layout->has_sum;
     if (layout->is_cell && layout->bucket_count)
         layout->value_size *= layout->bucket_count;
     if (!map->key)
@@ -167,6 +196,26 @@ static void place_map(struct assembly *a, struct map *map, const struct usage *u
     }
 }
 
+static void export_map(struct assembly *a, const struct map *map, struct usage usage) {
+    struct map_layout *layout = map->layout;
+    layout->labels = key_labels(a->compiler->arena, map);
+    layout->exported = layout;
+    if (map->value->kind != TYPE_AGGREGATE || layout->merges_by_maximum ||
+        !(usage.before_end & (MAP_CLEAR | MAP_DELETE | MAP_ASSIGN)))
+        return;
+    struct map twin = *map;
+    usage.by_events &= MAP_ACCUMULATE;
+    usage.by_anyone = MAP_ACCUMULATE;
+    usage.by_engine = MAP_PRINT;
+    layout->exported = twin.layout = shape_map(a, map, &usage);
+    place_map(a, &twin, &usage);
+}
+
+static void place_inboxes(const struct object *object, struct map_layout *map) {
+    for (int copy = 1; map->is_cell && copy <= map->inbox_count; copy++)
+        map->copies[copy] += object->cpu_blocks;
+}
+
 static int compare_names(const void *a, const void *b) {
     return strcmp((*(struct map_layout *const *)a)->name, (*(struct map_layout *const *)b)->name);
 }
@@ -183,17 +232,22 @@ void plan_maps(struct assembly *a, const struct checked_script *script) {
 
     object->cpu_block_size = sizeof(struct cpu_control);
     vec_each (map, &script->maps) {
-        const struct usage *usage = hashmap_get_str(&usages, (*map)->name);
+        struct usage *usage = hashmap_get_str(&usages, (*map)->name);
         if (!usage->by_anyone)
             continue;
-        (*map)->layout = shape_map(a, *map);
+        usage->by_engine |= a->compiler->options->exports ? MAP_PRINT : 0;
+        (*map)->layout = shape_map(a, *map, usage);
         place_map(a, *map, usage);
+        if (is_metric(a, *map, usage))
+            export_map(a, *map, *usage);
         vec_push_in(arena, &object->maps, (*map)->layout);
     }
     vec_sort(&object->maps, compare_names);
     object->cpu_block_size = align_up(object->cpu_block_size, CACHE_LINE);
     object->cpu_blocks = reserve_globals(a, (uint64_t)object->cpu_block_size * object->cpu_count);
-    vec_each (map, &object->maps)
-        for (int copy = 1; (*map)->is_cell && copy <= (*map)->inbox_count; copy++)
-            (*map)->copies[copy] += object->cpu_blocks;
+    vec_each (map, &object->maps) {
+        place_inboxes(object, *map);
+        if ((*map)->exported && (*map)->exported != *map)
+            place_inboxes(object, (*map)->exported);
+    }
 }

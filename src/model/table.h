@@ -26,7 +26,9 @@ struct table_row {
         const struct bucket *buckets;      /* from the first that is not empty to the last */
         const struct series_point *points; /* the oldest first */
     };
-    size_t count; /* of buckets or points */
+    size_t count; /* of buckets or points, or of the values in an average */
+    size_t first; /* the place of its first bucket among the bounds */
+    uint64_t sum; /* of the values in an average, or in a histogram that keeps it */
 };
 
 struct table {
@@ -34,11 +36,14 @@ struct table {
     enum table_kind kind;
     bool has_keys;
     VEC(struct table_row) rows;
-    bool adds_up; /* its values are counts or sums */
+    bool adds_up;         /* its values are counts or sums */
+    bool keeps_least;     /* its values are minima */
+    bool may_be_negative; /* what was added to it */
 
     /* Of histograms: a linear one has a step; another divides each power of two by 2^bits. */
     uint64_t step;
     unsigned bits;
+    VEC(struct bucket) bounds; /* every bucket that it can have, if it keeps sums */
     /* Of series, in nanoseconds: the length of an interval, and when the newest began, as Unix
      * time. */
     uint64_t interval, newest;

@@ -29,6 +29,9 @@ struct datum decode_string(struct decoder *d, const struct type *type, const cha
 /* Appends a time as strftime(3) would, with %f for microseconds. */
 void format_time(struct strbuf *out, const char *format, uint64_t unix_ns);
 
+/* The rows in no order. `divisor`, which may be 0, divides only the counts of histograms. */
+struct table decode_rows(struct decoder *d, const struct map_layout *map,
+                         const struct snapshot *snapshot, uint64_t divisor);
 /* `top` keeps the last rows only, and `divisor` divides the numbers; both may be 0. */
 struct table decode_table(struct decoder *d, const struct map_layout *map,
                           const struct snapshot *snapshot, uint64_t top, uint64_t divisor);

@@ -5,6 +5,7 @@
 struct group {
     const uint8_t *key;
     VEC(size_t) elements;
+    uint64_t sum;
 };
 
 struct builder {
@@ -49,6 +50,8 @@ static void fill_value(const struct builder *b, struct table_row *row, size_t el
             number_datum(words[0] ? words[1] ^ extreme_encoding(type) : 0, type->is_signed);
     } else {
         row->value = number_datum(quotient(words[1], words[0], type->is_signed), type->is_signed);
+        row->count = words[0];
+        row->sum = words[1];
         if (type->aggregate == AGGREGATE_STATS)
             row->stats = stats_of(&b->decoder->arena, words, row->value);
     }
@@ -59,7 +62,7 @@ static struct bucket bucket_bounds(const struct map_layout *map, uint64_t number
     if (map->value->aggregate == AGGREGATE_LHIST) {
         uint64_t low = p[0] + (number - 1) * p[2];
         return (struct bucket){low, number ? low + p[2] : (uint64_t)p[0], number == 0,
-                               number == map->bucket_count - 1};
+                               number == map_last_bucket(map)};
     }
     if (number == 0)
         return (struct bucket){.is_below = true};
@@ -85,6 +88,8 @@ static void fill_histogram(const struct builder *b, struct table_row *row,
             buckets[bucket_of(b, *element) - first].count =
                 *words_of(b, *element) / MAX(b->divisor, 1);
     row->buckets = buckets;
+    row->first = first;
+    row->sum = group->sum;
 }
 
 static void merge_sample(const struct type *type, struct tseries_sample *into,
@@ -146,7 +151,11 @@ static void add_grouped_rows(struct builder *b, struct table *table) {
         if (!entry->value)
             entry->value = arena_copy(arena, &(struct group){snapshot_key(b->snapshot, i)},
                                       sizeof(struct group));
-        vec_push_in(arena, &((struct group *)entry->value)->elements, i);
+        struct group *group = entry->value;
+        if (b->map->has_sum && bucket_of(b, i) > map_last_bucket(b->map))
+            group->sum = *words_of(b, i);
+        else
+            vec_push_in(arena, &group->elements, i);
         if (table->kind == TABLE_SERIES)
             b->newest_interval =
                 MAX(b->newest_interval, ((const struct tseries_sample *)words_of(b, i))->interval);
@@ -180,23 +189,33 @@ static struct table describe_table(const struct map_layout *map) {
                           type->kind == TYPE_AGGREGATE ? kinds[type->aggregate] : TABLE_VALUES,
                           map->key != NULL};
     table.adds_up = type->kind == TYPE_AGGREGATE && type->aggregate <= AGGREGATE_SUM;
+    table.keeps_least = type->kind == TYPE_AGGREGATE && type->aggregate == AGGREGATE_MIN;
+    table.may_be_negative = type->is_signed && !type->unsigned_size;
     table.step = type->aggregate == AGGREGATE_LHIST ? type->parameters[2] : 0;
     table.bits = type->aggregate == AGGREGATE_HIST ? type->parameters[0] : 0;
     table.interval = type->aggregate == AGGREGATE_TSERIES ? type->parameters[0] : 0;
     return table;
 }
 
-struct table decode_table(struct decoder *d, const struct map_layout *map,
-                          const struct snapshot *snapshot, uint64_t top, uint64_t divisor) {
+struct table decode_rows(struct decoder *d, const struct map_layout *map,
+                         const struct snapshot *snapshot, uint64_t divisor) {
     struct table table = describe_table(map);
-    if (table.kind == TABLE_STATS)
-        top = divisor = 0;
+    for (uint32_t i = 0; map->has_sum && i <= map_last_bucket(map); i++)
+        vec_push_in(&d->arena, &table.bounds, bucket_bounds(map, i));
     struct builder b = {d, map, snapshot, divisor};
     table.rows.items = arena_array(&d->arena, struct table_row, snapshot->count);
     if (map->bucket_count)
         add_grouped_rows(&b, &table);
     for (size_t i = 0; !map->bucket_count && i < snapshot->count; i++)
         fill_value(&b, add_row(&b, &table, snapshot_key(snapshot, i)), i);
+    return table;
+}
+
+struct table decode_table(struct decoder *d, const struct map_layout *map,
+                          const struct snapshot *snapshot, uint64_t top, uint64_t divisor) {
+    struct table table = decode_rows(d, map, snapshot, divisor);
+    if (table.kind == TABLE_STATS)
+        top = divisor = 0;
     bool is_by_value = map->value->kind == TYPE_INTEGER ||
                        (map->value->kind == TYPE_AGGREGATE && table.kind != TABLE_SERIES);
     vec_sort(&table.rows, is_by_value ? compare_by_value : compare_by_key);

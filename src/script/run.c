@@ -116,7 +116,7 @@ static void print_maps(struct session *s) {
             print_map(s, *map, NULL);
 }
 
-static void on_user_signal(void *session) {
+void session_take_signal(void *session) {
     if (!drive_all(session, PROVIDER_SELF))
         print_maps(session);
 }
@@ -129,7 +129,7 @@ static bool watch_sources(struct session *s) {
     const struct kernel_map *maps = s->object->kernel_maps.items;
     const int *fds = s->kernel.maps;
     int pid = s->compile_options->pid;
-    loop_on_signal(s->loop, SIGUSR1, on_user_signal, s);
+    loop_on_signal(s->loop, SIGUSR1, session_take_signal, s);
     if (pid && (s->target = process_open(pid)) < 0)
         return fail(s->err, errno, NULL, "cannot watch process %d", pid);
     int ending = s->options->child ? s->options->child->pidfd : s->target;
@@ -177,7 +177,7 @@ static bool has_reason_to_wait(const struct session *s) {
 }
 
 /* The banner waits in the buffer until the probes are on, for whoever starts a workload on it. */
-static bool begin(struct session *s) {
+bool session_begin(struct session *s) {
     struct control *control = control_of(s);
     bool banner_is_buffered =
         !compat_since(s->settings, 24) && s->options->format != FORMAT_FOLDED && !s->options->page;
@@ -202,7 +202,7 @@ static bool begin(struct session *s) {
 }
 
 /* A probe that was running when the switch went off may still be writing its record. */
-static void stop(struct session *s) {
+void session_stop(struct session *s) {
     __atomic_store_n(&control_of(s)->is_on, 0, __ATOMIC_SEQ_CST);
     stats_stop(s);
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + NS_PER_SEC;
@@ -213,13 +213,14 @@ static void stop(struct session *s) {
     packets_close(s);
 }
 
-static void end(struct session *s, bool did_trace) {
+void session_end(struct session *s, bool did_trace) {
     drive_all(s, PROVIDER_END);
     report_losses(s);
     enum output_format format = s->options->format;
-    if (format == FORMAT_TEXT || (format == FORMAT_JSON && s->style.plain_json))
+    if ((format == FORMAT_TEXT && !s->compile_options->exports) ||
+        (format == FORMAT_JSON && s->style.plain_json))
         strbuf_puts(&s->out->buf, "\n\n");
-    if (s->settings->print_maps_on_exit)
+    if (s->settings->print_maps_on_exit && !s->compile_options->exports)
         print_maps(s);
     if (output_flush(s->out))
         report_totals(s, did_trace);
@@ -229,7 +230,7 @@ static void end(struct session *s, bool did_trace) {
 
 static int run_loaded(struct session *s) {
     enum run_mode mode = s->compile_options->mode;
-    bool goes_on = begin(s), passed = true, did_trace = false;
+    bool goes_on = session_begin(s), passed = true, did_trace = false;
     if (goes_on && s->options->child && !child_release(s->options->child, s->err)) {
         session_fail(s);
     } else if (goes_on && mode != MODE_TRACE) {
@@ -241,31 +242,38 @@ static int run_loaded(struct session *s) {
         trace(s);
         did_trace = true;
     }
-    stop(s);
+    session_stop(s);
     if (!s->has_failed)
-        end(s, did_trace);
+        session_end(s, did_trace);
     return s->has_failed || !passed ? STATUS_BAD_SCRIPT : (uint8_t)control_of(s)->exit_code;
 }
 
-static int run_attached(struct session *s) {
+int session_load(struct session *s, struct compilation *compilation, struct machine *machine) {
+    s->compile_options = compilation->compiler.options;
+    s->target = s->timer_fd = s->stats_fd = -1;
+    raise_descriptor_limit();
+    int status = compile_and_load(s, compilation, machine);
+    if (s->options->page)
+        script_page_add_warning(s->options->page, strbuf_text(&compilation->messages),
+                                compilation->messages.len);
+    flush_messages(compilation);
+    if (status)
+        return status;
     s->style = style_for(s->settings, s->options->format);
     s->fault_codes = xcalloc(s->object->actions.len, sizeof(*s->fault_codes));
-    if (s->options->dry_run) {
-        print_banner(s);
+    if (s->options->dry_run)
         return 0;
-    }
     start_naming(s);
     packets_open(s);
-    return s->has_failed || !watch_sources(s) ? STATUS_CANNOT_TRACE : run_loaded(s);
+    return s->has_failed || !watch_sources(s) ? STATUS_CANNOT_TRACE : 0;
 }
 
-static void close_session(struct session *s) {
+void session_free(struct session *s) {
     packets_close(s);
     tracker_stop(s->tracker);
     ring_close(&s->events);
     ring_close(&s->own_records);
     unload(s);
-    loop_close(s->loop);
     processes_free(s->decoder.processes);
     decoder_free(&s->decoder);
     forget_iterations(s);
@@ -279,24 +287,15 @@ static void close_session(struct session *s) {
 
 int run_script(struct compilation *compilation, struct machine *machine,
                const struct run_options *options, struct output *out, struct error *err) {
-    struct session s = {options,
-                        compilation->compiler.options,
-                        .out = out,
-                        .err = err,
-                        .loop = loop_open(err),
-                        .target = -1,
-                        .timer_fd = -1,
-                        .stats_fd = -1};
+    struct session s = {options, .out = out, .err = err, .loop = loop_open(err)};
     if (!s.loop)
         return STATUS_CANNOT_TRACE;
-    raise_descriptor_limit();
-    int status = compile_and_load(&s, compilation, machine);
-    if (options->page)
-        script_page_add_warning(options->page, strbuf_text(&compilation->messages),
-                                compilation->messages.len);
-    flush_messages(compilation);
-    if (status == 0)
-        status = run_attached(&s);
-    close_session(&s);
+    int status = session_load(&s, compilation, machine);
+    if (status == 0 && options->dry_run)
+        print_banner(&s);
+    else if (status == 0)
+        status = run_loaded(&s);
+    session_free(&s);
+    loop_close(s.loop);
     return status;
 }

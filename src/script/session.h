@@ -1,10 +1,10 @@
 /* One run of a script, as the engine's own files see it. */
 #pragma once
 
+#include "bpf/ring.h"
 #include "out/script/views.h"
 #include "script/attach.h"
 #include "script/decode.h"
-#include "bpf/ring.h"
 #include "script/run.h"
 #include "sym/tracker.h"
 
@@ -46,6 +46,20 @@ struct session {
     int stats_fd;
 };
 
+/* run.c */
+
+/* Loads and attaches, once `options`, `out`, `err` and `loop` are set. Returns 0 or an exit status.
+ * Close it even after a failure. */
+int session_load(struct session *s, struct compilation *compilation, struct machine *machine);
+/* Runs BEGIN, and switches the probes on unless that exits. */
+bool session_begin(struct session *s);
+/* What SIGUSR1 does. */
+void session_take_signal(void *session);
+/* Switches the probes off, and acts on their last records. */
+void session_stop(struct session *s);
+/* Runs END, and has the last word. */
+void session_end(struct session *s, bool did_trace);
+void session_free(struct session *s);
 /* Notes a failure whose cause is in s->err, and ends the run. */
 void session_fail(struct session *s);
 
@@ -116,6 +130,12 @@ void write_json_location(struct strbuf *out, struct span span);
 
 /* stats.c: --stats. */
 
+struct program_cost {
+    uint64_t runs, nanoseconds, misses;
+};
+
+/* Of all attached programs, since they were loaded. */
+struct program_cost stats_of_all(const struct session *s);
 void stats_start(struct session *s);
 void stats_stop(struct session *s);
 void stats_report(struct session *s);

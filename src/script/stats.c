@@ -7,15 +7,24 @@
 #include <bpf/bpf.h>
 #include <sys/resource.h>
 
-struct program_cost {
-    uint64_t runs, nanoseconds, misses;
-};
-
 static struct program_cost cost_of(const struct session *s, size_t program) {
     struct bpf_prog_info info = {0};
     uint32_t size = sizeof(info);
     bpf_obj_get_info_by_fd(s->attachments.programs[program], &info, &size);
     return (struct program_cost){info.run_cnt, info.run_time_ns, info.recursion_misses};
+}
+
+struct program_cost stats_of_all(const struct session *s) {
+    struct program_cost total = {0};
+    for (size_t i = 0; i < s->object->programs.len; i++) {
+        if (s->object->programs.items[i].kind == PROGRAM_DRIVEN)
+            continue;
+        struct program_cost cost = cost_of(s, i);
+        total.runs += cost.runs;
+        total.nanoseconds += cost.nanoseconds;
+        total.misses += cost.misses;
+    }
+    return total;
 }
 
 void stats_start(struct session *s) {

@@ -70,8 +70,11 @@ void store_merge(struct kernel_object *k, const struct map_layout *map, const vo
             ++*global_word(k, map->length);
         return;
     }
-    /* The first word counts the updates, except in a sum, a minimum or a maximum. */
-    bool is_count = map->value->kind == TYPE_AGGREGATE && map->value->aggregate != AGGREGATE_SUM;
+    /* The first word counts the updates, except in a sum, a histogram's too, a minimum or a
+     * maximum. */
+    bool is_count =
+        map->value->kind == TYPE_AGGREGATE && map->value->aggregate != AGGREGATE_SUM &&
+        !(map->has_sum && ((const uint64_t *)key)[map->key_size / 8] > map_last_bucket(map));
     __atomic_fetch_add(global_word(k, map->refused), is_count ? words[0] : 1, __ATOMIC_RELAXED);
 }
 

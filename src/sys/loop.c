@@ -138,6 +138,10 @@ bool loop_step(struct loop *loop, int timeout_ms) {
     return !loop->stopped;
 }
 
+int loop_descriptor(const struct loop *loop) {
+    return loop->epoll;
+}
+
 void loop_run(struct loop *loop) {
     while (loop_step(loop, -1))
         continue;

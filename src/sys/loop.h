@@ -23,6 +23,8 @@ void loop_on_signal(struct loop *loop, int number, loop_handler *handler, void *
 
 /* Waits once, up to `timeout_ms` (-1: for ever), and calls handlers. False once stopped. */
 bool loop_step(struct loop *loop, int timeout_ms);
+/* Readable when a step has something to do, so that another loop can hold this one. */
+int loop_descriptor(const struct loop *loop);
 /* Steps until stopped. */
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);

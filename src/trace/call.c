@@ -25,10 +25,10 @@ void call_add_captures(struct call *call, const struct call_record *record, size
     }
 }
 
-void capture_append(struct strbuf *out, struct capture head, const void *bytes) {
-    strbuf_add(out, &head, sizeof(head));
-    strbuf_add(out, bytes, head.size);
-    strbuf_repeat(out, '\0', align_up(head.size, 8) - head.size);
+void capture_append(struct strbuf *out, const struct capture *head, const void *bytes) {
+    strbuf_add(out, head, sizeof(*head));
+    strbuf_add(out, bytes, head->size);
+    strbuf_repeat(out, '\0', align_up(head->size, 8) - head->size);
 }
 
 void call_keep_exec(const struct call_table *table, struct strbuf *out,
@@ -44,7 +44,7 @@ void call_keep_exec(const struct call_table *table, struct strbuf *out,
                                                              : NULL;
         if (capture)
             capture_append(
-                out, (struct capture){capture->kind, i, capture->status, .size = capture->size},
+                out, &(struct capture){capture->kind, i, capture->status, .size = capture->size},
                 capture->bytes);
     }
 }

@@ -29,7 +29,7 @@ void call_add_captures(struct call *call, const struct call_record *record, size
 /* Appends to a record, in `out`, the captures that an exec's record can stand in for. */
 void call_keep_exec(const struct call_table *table, struct strbuf *out,
                     const struct call_record *exec, size_t size);
-void capture_append(struct strbuf *out, struct capture head, const void *bytes);
+void capture_append(struct strbuf *out, const struct capture *head, const void *bytes);
 
 static inline bool call_has_failed(const struct call *call) {
     return call->outcome == CALL_RETURNED && call->result < 0 && call->result >= -4095;

@@ -30,7 +30,7 @@ static void add_capture(const struct call_record *record, struct capture_step st
     }
     if (size >= 0)
         capture_append(
-            out, (struct capture){CAPTURE_STRING, step.argument, wanted > step.most, .size = size},
+            out, &(struct capture){CAPTURE_STRING, step.argument, wanted > step.most, .size = size},
             bytes);
 }
 

@@ -167,6 +167,22 @@ static bool has_value(const char *rest) {
     return *rest != ')' && !starts_with(rest, "true") && !starts_with(rest, "false");
 }
 
+bool take_named_option(struct arguments *args, const char *source, struct arena *arena,
+                       string_vec *named) {
+    const char *word = *args->next;
+    const char *call = starts_with(word, "--") ? arena_printf(arena, "getopt(\"%.*s\"",
+                                                              (int)strcspn(word + 2, "="), word + 2)
+                                               : NULL;
+    const char *found = call ? strstr(source, call) : NULL;
+    if (!found)
+        return false;
+    args->next++;
+    if (!strchr(word, '=') && *args->next && has_value(found + strlen(call)))
+        word = arena_printf(arena, "%s=%s", word, *args->next++);
+    vec_push_in(arena, named, word);
+    return true;
+}
+
 /* After a tool's name, the options that it asks getopt for need no `--`, and win over ours. */
 static bool take_tool_option(struct arguments *args, struct arena *arena,
                              struct script_request *r) {
@@ -175,19 +191,10 @@ static bool take_tool_option(struct arguments *args, struct arena *arena,
     if (r->program || !args->operands.len || !word || (args->bundle && *args->bundle) ||
         !tool_find(args->operands.items[0], &tool) || !is_tool(args->operands.items[0]))
         return false;
-    bool is_help = streq(word, "--help") || streq(word, "-h");
-    const char *call = starts_with(word, "--") ? arena_printf(arena, "getopt(\"%.*s\"",
-                                                              (int)strcspn(word + 2, "="), word + 2)
-                                               : NULL;
-    const char *found = call ? strstr(tool.source, call) : NULL;
-    if (!is_help && !found)
-        return false;
+    if (!streq(word, "--help") && !streq(word, "-h"))
+        return take_named_option(args, tool.source, arena, &r->compile.named);
     args->next++;
-    if (found && !strchr(word, '=') && *args->next && has_value(found + strlen(call)))
-        word = arena_printf(arena, "%s=%s", word, *args->next++);
-    r->wants_tool_help |= is_help;
-    vec_push_in(arena, &r->compile.named, word);
-    return true;
+    return r->wants_tool_help = true;
 }
 
 static void read_operands(const struct arguments *args, struct arena *arena,
@@ -237,6 +244,5 @@ bool read_script_request(struct arguments *args, struct arena *arena, struct scr
     }
     read_operands(args, arena, r);
     r->compile.color &= !r->wants_page;
-    return !(r->command && r->compile.pid) ||
-           fail(err, 0, NULL, "-c and -p cannot be used together");
+    return true;
 }

@@ -41,4 +41,16 @@ bool read_script_request(struct arguments *args, struct arena *arena,
                          struct script_request *request, struct error *err);
 /* Whether a name stands for a bundled tool, which it does unless there is such a file. */
 bool is_tool(const char *name);
+/* For a name that is none, the subcommands of `command` are suggested too. */
+bool find_source(struct script_request *r, const struct command *command, struct machine *machine,
+                 struct source *source, struct error *err);
+/* Checks -p, or forks the command of -c: early, while we are small, and so that its pid is a
+ * constant. */
+bool prepare_target(struct script_request *r, struct child *child, struct arena *arena,
+                    struct error *err);
+/* Refuses the options that no getopt asks for, and answers `-- --help`. */
+bool check_named_options(const struct script_request *r, struct compilation *c);
+/* If the next word is an option that `source` asks getopt for, takes it with its value. */
+bool take_named_option(struct arguments *args, const char *source, struct arena *arena,
+                       string_vec *named);
 int run_script_command(struct arguments *args, struct error *err);

@@ -8,7 +8,6 @@
 #include "script/list.h"
 #include "sys/file.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 struct job {
@@ -20,67 +19,6 @@ struct job {
     struct output out;
     struct error *err;
 };
-
-static void explain_unknown_name(struct job *job, const char *name) {
-    struct suggestion near = {.wanted = name};
-    for (const struct command *const *sub = job->args->command->subcommands; sub && *sub; sub++)
-        suggestion_offer(&near, (*sub)->name);
-    tool_offer_names(&near);
-    bool is_program = strchr(name, '{') != NULL;
-    fail(job->err, 0,
-         is_program
-             ? "put -e before a program"
-             : suggestion_advice(&near, "--help lists the commands, and `trowel tools` the tools"),
-         "'%s' is not a file, a command or a tool", name);
-}
-
-static bool find_source(struct job *job, struct source *source) {
-    struct script_request *r = &job->request;
-    struct tool tool;
-    if (r->program) {
-        *source = (struct source){"stdin", r->program, strlen(r->program)};
-    } else if (is_tool(r->path) && tool_find(r->path, &tool)) {
-        *source = (struct source){arena_printf(&job->arena, "%s.bt", tool.name), tool.source,
-                                  strlen(tool.source)};
-        r->run.is_bundled = true;
-    } else if (!read_script(&job->machine, r->path, source, job->err)) {
-        if (job->err->cause == ENOENT && (!strchr(r->path, '/') || strchr(r->path, '{')))
-            explain_unknown_name(job, r->path);
-        return false;
-    }
-    return true;
-}
-
-static bool is_declared(const struct checked_script *script, const char *word) {
-    size_t length = strcspn(word + 2, "=");
-    vec_each (option, &script->options)
-        if (strncmp(option->name, word + 2, length) == 0 && !option->name[length])
-            return true;
-    return false;
-}
-
-/* Refuses the options that no getopt asks for, and answers `-- --help`. */
-static bool check_named_options(const struct script_request *r, struct compilation *c) {
-    struct strbuf unexpected = {0};
-    vec_each (word, &r->compile.named)
-        if (!is_declared(c->script, *word))
-            strbuf_printf(&unexpected, "%s%.*s",
-                          unexpected.len ? ", " : "unexpected program command line options: ",
-                          (int)strcspn(*word, "="), *word);
-    bool ok = !unexpected.len && !r->wants_option_help;
-    if (unexpected.len)
-        span_report(&c->messages, (struct span){0}, SEVERITY_ERROR, r->compile.color,
-                    unexpected.data, NULL);
-    strbuf_free(&unexpected);
-    if (ok)
-        return true;
-    strbuf_puts(&c->messages, c->script->options.len ? "HINT: expected program options:\n"
-                                                     : "HINT: the program takes no options\n");
-    vec_each (option, &c->script->options)
-        strbuf_printf(&c->messages, "--%s%s%s\n", option->name, option->help ? ": " : "",
-                      option->help ? option->help : "");
-    return false;
-}
 
 static bool reformat(struct job *job, const struct source *source) {
     return reformat_script(source, &job->out.buf) ||
@@ -156,7 +94,7 @@ static int do_task(struct job *job) {
                               job->err);
     }
     struct source source;
-    if (!find_source(job, &source))
+    if (!find_source(r, job->args->command, &job->machine, &source, job->err))
         return STATUS_BAD_SCRIPT;
     struct compilation compilation;
     compilation_start(&compilation, &job->arena, &job->machine.host, &r->compile);
@@ -167,33 +105,9 @@ static int do_task(struct job *job) {
     return status;
 }
 
-/* The child is forked first, while we are small, and so that its pid is a constant. */
-static bool prepare_target(struct job *job) {
-    struct script_request *r = &job->request;
-    if (r->compile.pid && kill(r->compile.pid, 0) != 0 && errno == ESRCH)
-        return fail(job->err, 0, NULL, "there is no process %d", r->compile.pid);
-    if (!r->command)
-        return true;
-    string_vec words = split_text(&job->arena, r->command, " ");
-    if (!words.len)
-        return fail(job->err, 0, NULL, "-c needs a command");
-    vec_push_in(&job->arena, &words, NULL);
-    r->run.child = &job->child;
-    /* What the command prints must not become part of a page. */
-    int page = r->wants_page && !r->output_path ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
-    if (page >= 0)
-        dup2(STDERR_FILENO, STDOUT_FILENO);
-    bool ok = child_prepare(&job->child, words.items, job->err);
-    if (page >= 0)
-        dup2(page, STDOUT_FILENO);
-    close_if_open(page);
-    r->compile.child_pid = job->child.pid;
-    return ok;
-}
-
 static int run_job(struct job *job) {
     const struct script_request *r = &job->request;
-    if (!prepare_target(job) ||
+    if (!prepare_target(&job->request, &job->child, &job->arena, job->err) ||
         (r->output_path && !output_open(&job->out, r->output_path, OUTPUT_REPLACE, 0666, job->err)))
         return STATUS_BAD_SCRIPT;
     machine_open(&job->machine, &job->arena,

@@ -87,7 +87,7 @@ static ir_ref lhist_bucket(struct ir_function *fn, ir_ref n, const struct map_la
     const int64_t *p = map->value->parameters;
     ir_ref bucket = ir_binary_imm(
         fn, IR_ADD, ir_binary_imm(fn, IR_DIV, ir_binary_imm(fn, IR_SUB, n, p[0]), p[2]), 1);
-    ir_ref last = ir_const(fn, map->bucket_count - 1);
+    ir_ref last = ir_const(fn, map_last_bucket(map));
     bucket = ir_select(fn, IR_LT, bucket, last, bucket, last);
     return ir_select(fn, IR_SLT, n, ir_const(fn, p[0]), ir_const(fn, 0), bucket);
 }
@@ -123,17 +123,10 @@ static void add_sample(struct lowerer *l, struct key key, ir_ref n) {
     ir_begin(fn, end);
 }
 
-void lower_aggregation(struct lowerer *l, const struct node *target, const struct node *call) {
+static void add_value(struct lowerer *l, struct key key, ir_ref n) {
     struct ir_function *fn = l->fn;
-    const struct type *type = target->map->value;
+    const struct type *type = key.map->value;
     ir_ref one = ir_const(fn, 1);
-    struct value value =
-        hold(l, call->kids.len ? lower_node(l, kid(call, 0)) : scalar_value(&type_uint64, one),
-             kid(target, 0));
-    l->may_unwind = sends_updates(l, target->map->layout);
-    struct key key = lower_key(l, target->map, kid(target, 0));
-    l->may_unwind = false;
-    ir_ref n = scalar_of(l, value);
     if (type->aggregate <= AGGREGATE_SUM)
         map_accumulate(l, key, NULL, IR_ARGS(n));
     else if (type->aggregate <= AGGREGATE_MAX)
@@ -148,6 +141,24 @@ void lower_aggregation(struct lowerer *l, const struct node *target, const struc
                        type->aggregate == AGGREGATE_HIST ? hist_bucket(fn, n, type->parameters[0])
                                                          : lhist_bucket(fn, n, key.map),
                        IR_ARGS(one));
+    if (key.map->has_sum)
+        map_accumulate(l, key, ir_const(fn, key.map->bucket_count - 1), IR_ARGS(n));
+}
+
+void lower_aggregation(struct lowerer *l, const struct node *target, const struct node *call) {
+    ir_ref one = ir_const(l->fn, 1);
+    struct value value =
+        hold(l, call->kids.len ? lower_node(l, kid(call, 0)) : scalar_value(&type_uint64, one),
+             kid(target, 0));
+    l->may_unwind = sends_updates(l, target->map->layout);
+    struct key key = lower_key(l, target->map, kid(target, 0));
+    l->may_unwind = false;
+    ir_ref n = scalar_of(l, value);
+    add_value(l, key, n);
+    if (key.map->exported && key.map->exported != key.map) {
+        key.map = key.map->exported;
+        add_value(l, key, n);
+    }
 }
 
 /* In the order of `enum aggregate`. */

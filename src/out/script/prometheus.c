@@ -1,0 +1,185 @@
+#include "out/script/prometheus.h"
+
+#include "base/escape.h"
+#include "base/hashmap.h"
+
+/* The rows that have one set of labels. */
+struct series {
+    const char *labels; /* a="x",b="y" */
+    size_t labels_len;
+    const struct table_row *row;
+    struct series *same; /* another row */
+};
+
+typedef VEC(struct series) series_vec;
+
+struct writer {
+    struct strbuf *out;
+    const struct table *table;
+    const char *name;
+    size_t name_len;
+};
+
+static bool is_plain(const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        if (text[i] < ' ' || text[i] > '~' || text[i] == '"' || text[i] == '\\')
+            return false;
+    return true;
+}
+
+void write_label_value(struct strbuf *out, const char *text, size_t size) {
+    struct strbuf shown = {0};
+    strbuf_putc(out, '"');
+    if (is_plain(text, size))
+        strbuf_add(out, text, size);
+    else
+        escape_lines(&shown, text, size);
+    for (const char *c = shown.data; c && *c; c++) {
+        if (*c == '\n' || *c == '"' || *c == '\\')
+            strbuf_putc(out, '\\');
+        strbuf_putc(out, (char)(*c == '\n' ? 'n' : *c));
+    }
+    strbuf_putc(out, '"');
+    strbuf_free(&shown);
+}
+
+static void write_labels(struct strbuf *out, const string_vec *names, const struct datum *key,
+                         struct strbuf *work) {
+    bool is_compound = key->kind == DATUM_TUPLE || key->kind == DATUM_RECORD;
+    for (size_t i = 0; i < names->len; i++) {
+        const struct datum *part = is_compound && key->size == names->len ? &key->items[i] : key;
+        strbuf_truncate(work, 0);
+        write_datum(work, part, &(struct view_style){.raw_strings = true});
+        if (i)
+            strbuf_putc(out, ',');
+        strbuf_puts(out, names->items[i]);
+        strbuf_putc(out, '=');
+        write_label_value(out, strbuf_text(work), work->len);
+    }
+}
+
+static series_vec find_series(const struct metric *metric, const struct table *table,
+                              struct arena *arena) {
+    series_vec all = {arena_array(arena, struct series, table->rows.len)};
+    struct hashmap by_labels = {.arena = arena};
+    struct strbuf labels = {0}, work = {0};
+    vec_each (row, &table->rows) {
+        strbuf_truncate(&labels, 0);
+        write_labels(&labels, &metric->labels, &row->key, &work);
+        struct hashmap_entry *entry = hashmap_entry(&by_labels, strbuf_text(&labels), labels.len);
+        struct series *first = entry->value;
+        if (first) {
+            first->same = arena_copy(arena, &(struct series){.row = row, .same = first->same},
+                                     sizeof(*first));
+        } else {
+            entry->value = &all.items[all.len];
+            all.items[all.len++] = (struct series){entry->key, labels.len, row};
+        }
+    }
+    strbuf_free(&labels);
+    strbuf_free(&work);
+    return all;
+}
+
+static void write_sample(const struct writer *w, const char *suffix, const struct series *series,
+                         const char *bound, uint64_t value, bool is_signed) {
+    struct strbuf *out = w->out;
+    strbuf_add(out, w->name, w->name_len);
+    strbuf_puts(out, suffix);
+    if (series->labels_len || bound) {
+        strbuf_putc(out, '{');
+        strbuf_add(out, series->labels, series->labels_len);
+        if (bound)
+            strbuf_puts(out, bound + !series->labels_len);
+        strbuf_putc(out, '}');
+    }
+    strbuf_putc(out, ' ');
+    if (is_signed)
+        strbuf_i64(out, (int64_t)value);
+    else
+        strbuf_u64(out, value);
+    strbuf_putc(out, '\n');
+}
+
+static void write_value(const struct writer *w, const char *suffix, const struct series *series) {
+    struct datum value = series->row->value;
+    for (const struct series *other = series->same; other; other = other->same) {
+        if (w->table->adds_up)
+            value.number += other->row->value.number;
+        else if ((datum_compare(&other->row->value, &value) < 0) == w->table->keeps_least)
+            value = other->row->value;
+    }
+    write_sample(w, suffix, series, NULL, value.number, value.kind == DATUM_SIGNED);
+}
+
+static void write_totals(const struct writer *w, const struct series *series,
+                         const char *last_bound) {
+    uint64_t count = 0, sum = 0;
+    for (const struct series *each = series; each; each = each->same) {
+        count += last_bound ? each->row->value.number : each->row->count;
+        sum += each->row->sum;
+    }
+    if (last_bound)
+        write_sample(w, "_bucket", series, last_bound, count, false);
+    write_sample(w, "_sum", series, NULL, sum, w->table->may_be_negative);
+    write_sample(w, "_count", series, NULL, count, false);
+}
+
+/* The label that closes each bucket, or NULL for one that only +Inf closes. Where there are no
+ * negative values, hist's bucket for them holds those of 2^63 and more. */
+static const char **bound_labels(const struct table *table, size_t *count, struct arena *arena) {
+    const char **labels = arena_array(arena, const char *, table->bounds.len);
+    for (size_t i = 0; i < table->bounds.len; i++) {
+        const struct bucket *bucket = &table->bounds.items[i];
+        bool is_open = bucket->is_above || (!bucket->is_below && bucket->low > INT64_MAX) ||
+                       (bucket->is_below && !bucket->high && !table->may_be_negative);
+        labels[i] =
+            is_open ? NULL : arena_printf(arena, ",le=\"%ld\"", (int64_t)(bucket->high - 1));
+        *count += !is_open;
+    }
+    return labels;
+}
+
+static uint64_t count_in(const struct table_row *row, size_t bucket) {
+    return bucket - row->first < row->count ? row->buckets[bucket - row->first].count : 0;
+}
+
+static void write_buckets(const struct writer *w, const struct series *series,
+                          const char **bounds) {
+    uint64_t so_far = 0;
+    for (size_t i = 0; i < w->table->bounds.len; i++) {
+        if (!bounds[i])
+            continue;
+        for (const struct series *each = series; each; each = each->same)
+            so_far += count_in(each->row, i);
+        write_sample(w, "_bucket", series, bounds[i], so_far, false);
+    }
+    write_totals(w, series, ",le=\"+Inf\"");
+}
+
+void write_metric(struct strbuf *out, const struct metric *metric, const struct table *table,
+                  struct series_budget *budget, struct arena *arena) {
+    struct writer w = {out, table, metric->name, strlen(metric->name)};
+    bool is_counter = table->adds_up && !table->may_be_negative;
+    const char *suffix = is_counter ? "_total" : "";
+    const char *type = is_counter                        ? "counter"
+                       : table->kind == TABLE_VALUES     ? "gauge"
+                       : table->kind == TABLE_HISTOGRAMS ? "histogram"
+                                                         : "summary";
+    strbuf_printf(out, "# HELP %s%s %s\n# TYPE %s%s %s\n", w.name, suffix, metric->help, w.name,
+                  suffix, type);
+    size_t lines = table->kind == TABLE_VALUES ? 1 : table->kind == TABLE_HISTOGRAMS ? 3 : 2;
+    const char **bounds = bound_labels(table, &lines, arena);
+    series_vec all = find_series(metric, table, arena);
+    size_t shown = MIN(all.len, budget->left / lines);
+    budget->left -= shown * lines;
+    budget->dropped += (all.len - shown) * lines;
+    for (const struct series *series = all.items; series < all.items + shown; series++) {
+        if (table->kind == TABLE_VALUES)
+            write_value(&w, suffix, series);
+        else if (table->kind == TABLE_HISTOGRAMS)
+            write_buckets(&w, series, bounds);
+        else
+            write_totals(&w, series, NULL);
+    }
+}

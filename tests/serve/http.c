@@ -1,0 +1,107 @@
+/* Whom the server answers, and its limits. */
+#include "serve/server.h"
+
+#include "sys/file.h"
+
+#include <arpa/inet.h>
+#include <signal.h>
+
+#define IDLE "BEGIN { @n = count(); }"
+
+static int64_t status_of(const struct server *s, const char *options, const char *path) {
+    return capture_number(
+        shell("curl -s --noproxy '*' -o body -w '%%{http_code}' %s '%s%s'", options, s->url, path)
+            .out,
+        "([0-9]+)");
+}
+
+static int connect_and_send(const struct server *s, const char *text) {
+    struct sockaddr_in address = {AF_INET, htons(s->port), {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    expect(connect(fd, &address, sizeof(address)) == 0 && write_all(fd, text, strlen(text)));
+    return fd;
+}
+
+TEST(serve_answers_only_what_it_offers) {
+    struct server s = SERVE("-p", xasprintf("%d", getpid()), "-e", IDLE);
+    expect_int(status_of(&s, "-D head", "metrics"), 200);
+    expect_contains(load_file("head"), "Content-Type: text/plain; version=0.0.4; charset=utf-8");
+    expect_int(status_of(&s, "-I", "metrics"), 200);
+    expect_int(status_of(&s, "", "other"), 404);
+    expect_int(status_of(&s, "-d 'BEGIN{}'", ""), 405);
+    expect_int(status_of(&s, "-H 'Host: other.example'", "metrics"), 403);
+    expect_int(status_of(&s, "-H \"X: $(printf %9000s | tr ' ' x)\"", "metrics"), 400);
+    static const char *const seconds[] = {"0", "301", "-1", "1.5", "", "99999999999999999999"};
+    for (size_t i = 0; i < ARRAY_LEN(seconds); i++)
+        expect_int(status_of(&s, "", xasprintf("debug/pprof/profile?seconds=%s", seconds[i])), 400);
+    job_finish(&s.job, SIGTERM);
+}
+
+TEST(serve_needs_a_token_or_a_flag_beyond_loopback) {
+    /* In a network of its own, nobody else could connect. */
+    struct result r = RUN("unshare", "-n", "trowel", "serve", "--listen", ":9746", "-e", IDLE);
+    expect_status(&r, 1);
+    expect_contains(r.err, "--token-file FILE, or --no-auth");
+    r = RUN("unshare", "-n", "trowel", "serve", "--listen", ":9746", "--no-auth", "-c", "true",
+            "-e", IDLE);
+    expect_status(&r, 0);
+    expect_contains(r.err, "serving http://0.0.0.0:9746/");
+
+    save_file("token", "\xef\xbb\xbfs3cret \r\n");
+    struct server s = SERVE("--token-file", "token", "-p", xasprintf("%d", getpid()), "-e", IDLE);
+    expect_int(status_of(&s, "", "metrics"), 401);
+    expect_int(status_of(&s, "", ""), 401);
+    expect_int(status_of(&s, "-H 'Authorization: Bearer s3cre'", "debug/pprof/profile"), 401);
+    expect_int(status_of(&s, "-H 'Authorization: Bearer s3crets3cret'", "metrics"), 401);
+    expect_int(status_of(&s, "-H 'Authorization: Bearer s3cret'", "metrics"), 200);
+    r = TROWEL("serve", "--listen", xasprintf("%d", s.port), "-e", IDLE);
+    expect_contains(r.err, "Address already in use");
+    job_finish(&s.job, SIGTERM);
+
+    save_file("token", "\n");
+    expect_contains(TROWEL("serve", "--token-file", "token").err, "must hold one word");
+    expect_contains(TROWEL("serve", "--listen", "host:http").err, "numeric address");
+    expect_contains(TROWEL("serve", "runqlt").err, "did you mean 'runqlat'");
+}
+
+TEST(serve_is_not_held_up_by_slow_clients) {
+    struct server s = SERVE("-p", xasprintf("%d", getpid()), "-e",
+                            "BEGIN { for ($i : 0..100000) { @large[$i] = count(); } }");
+    connect_and_send(
+        &s,
+        "GET /metrics HTTP/1.1\r\n\r\nGET /metrics HTTP/1.1\r\n\r\nGET /metrics HTTP/1.1\r\n\r\n");
+    close(connect_and_send(&s, "GET /debug/pprof/profile?seconds=1 HTTP/1.1\r\n\r\n"));
+    for (int i = 0; i < 200; i++)
+        connect_and_send(&s, "GET /metr");
+    char *page = fetch(&s, "metrics");
+    expect_line(page, "trowel_large_total{i=\"99999\"} 1");
+    expect_range(capture_number(page, "^trowel_http_evictions_total ([0-9]+)"), 200 - 64, 203);
+    expect_range(capture_number(shell("ls /proc/%d/fd | wc -l", s.job.pid).out, "([0-9]+)"), 64,
+                 100);
+    struct result r = job_finish(&s.job, SIGTERM);
+    expect_status(&r, 0);
+}
+
+TEST(serve_takes_two_profiles_at_once_and_leaves_none_behind) {
+    struct server s = SERVE("-p", xasprintf("%d", getpid()));
+    for (int i = 0; i < 2; i++)
+        connect_and_send(&s, "GET /debug/pprof/profile?seconds=200 HTTP/1.1\r\n\r\n");
+    expect_contains(fetch(&s, "metrics"), "trowel_http_requests_total");
+    expect_int(status_of(&s, "", "debug/pprof/profile?seconds=1"), 503);
+    char *children = capture(shell("pgrep -d, -P %d", s.job.pid).out, "^([0-9]+,[0-9]+)$");
+    job_finish(&s.job, SIGKILL);
+    shell("while ps -o stat= -p %s | grep -qv Z; do sleep 0.01; done", children);
+}
+
+TEST(serve_shows_charts) {
+    struct server s =
+        SERVE("-e", "BEGIN { @sizes = hist(5); @by[\"<b>name</b>\"] = count(); @_scratch = 1; }");
+    save_file("page.html", fetch(&s, ""));
+    char *page = shell("chromium --headless --no-sandbox --user-data-dir=profile --dump-dom "
+                       "page.html | perl -0pe 's|<script.*?</script>||gs; s|BEGIN \\{.*?\\}||gs'")
+                     .out;
+    expect_contains(page, "@sizes");
+    expect_contains(page, "&lt;b&gt;name&lt;/b&gt;");
+    expect_lacks(page, "@_scratch");
+    job_finish(&s.job, SIGTERM);
+}
