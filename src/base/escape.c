@@ -32,6 +32,7 @@ struct dialect {
 
 static void escape(struct strbuf *out, const char *text, size_t len,
                    const struct dialect *dialect) {
+    static const char hex[] = "0123456789abcdef";
     const char *end = text + len, *plain = text;
     while (text < end) {
         uint8_t first = *text;
@@ -51,7 +52,7 @@ static void escape(struct strbuf *out, const char *text, size_t len,
         else if (dialect->json)
             strbuf_printf(out, "\\u%04x", size ? code : 0xdc00U + first);
         else
-            strbuf_printf(out, "\\x%02x", first);
+            strbuf_add(out, (char[]){'\\', 'x', hex[first >> 4], hex[first & 15]}, 4);
         text += dialect->json && size ? size : 1;
         plain = text;
     }

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU /* its inode, in every kernel */
-enum { LOG_SIZE = 1 << 20, READ_SLOT = 8 };
+enum { LOG_SIZE = 1 << 20, READ_SLOT = 8, NEARBY = 40 };
 
 static void refused(struct kit *kit, const char *what) {
     if (kit->ok && !(fail(kit->err, errno, NULL, "the kernel refuses %s", what)))
@@ -126,6 +126,7 @@ bool kit_open(struct kit *kit, const char *name, struct error *err) {
 void kit_done(struct kit *kit) {
     kernel_btf_free(kit->btf);
     kit->btf = NULL;
+    hashmap_free(&kit->structs);
     arena_free(&kit->arena);
 }
 
@@ -200,7 +201,11 @@ ir_ref kit_on_map(struct kit *kit, enum bpf_func_id helper, int map, ir_ref key,
 
 static const struct ctype *find_member(struct kit *kit, const char *member, int32_t *offset) {
     string_vec names = split_text(&kit->arena, member, ".");
-    const struct ctype *type = kernel_btf_type(kit->btf, BTF_STRUCTS, names.items[0]);
+    struct hashmap_entry *known =
+        hashmap_entry(&kit->structs, names.items[0], strlen(names.items[0]));
+    if (!known->value)
+        known->value = (void *)kernel_btf_type(kit->btf, BTF_STRUCTS, names.items[0]);
+    const struct ctype *type = known->value;
     *offset = 0;
     for (size_t i = 1; type && i < names.len; i++) {
         struct ctype_member part = {0};
@@ -229,6 +234,38 @@ ir_ref kit_member(struct kit *kit, ir_ref pointer, const char *member) {
     const struct ctype *type = find_member(kit, member, &offset);
     return kit_read(kit, ir_binary_imm(kit->fn, IR_ADD, pointer, offset),
                     type ? ctype_size(type) : 8);
+}
+
+void kit_members(struct kit *kit, ir_ref pointer, const char *const members[2], ir_ref values[2]) {
+    struct ir_function *fn = kit->fn;
+    int32_t offsets[2], sizes[2];
+    for (int i = 0; i < 2; i++) {
+        const struct ctype *type = find_member(kit, members[i], &offsets[i]);
+        sizes[i] = type ? (int32_t)ctype_size(type) : 8;
+    }
+    int32_t start = MIN(offsets[0], offsets[1]) & ~7,
+            size = MAX(offsets[0] + sizes[0], offsets[1] + sizes[1]) - start;
+    if (size > NEARBY) {
+        values[0] = kit_member(kit, pointer, members[0]);
+        values[1] = kit_member(kit, pointer, members[1]);
+        return;
+    }
+    struct ir_place copy = kit_stack(kit, size);
+    ir_call(fn, BPF_FUNC_probe_read_kernel,
+            IR_ARGS(ir_address(fn, copy), ir_const(fn, size),
+                    ir_binary_imm(fn, IR_ADD, pointer, start)));
+    for (int i = 0; i < 2; i++)
+        values[i] = ir_load(fn, ir_place_at(copy, offsets[i] - start), sizes[i]);
+}
+
+ir_ref kit_load(struct kit *kit, ir_ref typed, const char *member) {
+    int32_t offset;
+    const struct ctype *type = find_member(kit, member, &offset);
+    return ir_load(kit->fn, (struct ir_place){typed, offset}, type ? ctype_size(type) : 8);
+}
+
+ir_ref kit_current_typed(struct kit *kit) {
+    return ir_call(kit->fn, BPF_FUNC_get_current_task_btf, NULL);
 }
 
 ir_ref kit_current(struct kit *kit) {

@@ -2,6 +2,7 @@
  * A failure sticks: later calls do nothing harmful, so a caller checks `ok` once. */
 #pragma once
 
+#include "base/hashmap.h"
 #include "bpf/load.h"
 #include "ir/build.h"
 #include "sys/cpus.h"
@@ -18,6 +19,7 @@ struct kit {
     struct error *err;
     struct arena arena;
     struct kernel_btf *btf;
+    struct hashmap structs; /* those that have been looked up there */
     struct load_context loading;
     int_vec links;
     uint32_t pid_level, pid_namespace; /* ours; the level of the first one is 0 */
@@ -62,6 +64,12 @@ int32_t kit_offset(struct kit *kit, const char *member);
 /* Reads a number of the kernel's; it is 0 if that fails. */
 ir_ref kit_read(struct kit *kit, ir_ref address, unsigned size);
 ir_ref kit_member(struct kit *kit, ir_ref pointer, const char *member);
+/* Two members, in one read if they lie close together. */
+void kit_members(struct kit *kit, ir_ref pointer, const char *const members[2], ir_ref values[2]);
+/* Needs no helper, but the verifier must know the pointer's type: it is the task that is running,
+ * or a pointer to a struct that was loaded from such a one. */
+ir_ref kit_load(struct kit *kit, ir_ref typed, const char *member);
+ir_ref kit_current_typed(struct kit *kit);
 /* The address of the task that is running, as a number. */
 ir_ref kit_current(struct kit *kit);
 /* The id of a task in our pid namespace, or 0 if it has none there. */

@@ -3,45 +3,58 @@
 #define GET(member) LOAD_MEMBER(kit, walk, struct path_walk, member)
 #define SET(member, value) STORE_MEMBER(kit, walk, struct path_walk, member, value)
 
-/* Sets a member to what lies above, and ends the walk if that is the same again. */
-static void go_up(struct kit *kit, struct ir_place walk, size_t member, ir_ref above) {
+/* Each of these two ends the walk if what lies above is the same again. */
+
+static void leave_mount(struct kit *kit, struct ir_place walk) {
     struct ir_function *fn = kit->fn;
-    ir_ref is_top = ir_compare(fn, IR_EQ, ir_load(fn, ir_place_at(walk, member), 8), above);
-    ir_store(fn, ir_place_at(walk, member), 8, above);
-    SET(is_complete, is_top);
-    ir_return(fn, is_top);
+    ir_ref mount = GET(mount), above[2];
+    kit_members(kit, mount, (const char *[]){"mount.mnt_parent", "mount.mnt_mountpoint"}, above);
+    SET(has_met_root, ir_const(fn, 1));
+    SET(is_complete, ir_compare(fn, IR_EQ, mount, above[0]));
+    kit_break_if(kit, IR_NE, GET(is_complete), 0);
+    SET(mount, above[0]);
+    SET(dentry, above[1]);
+    SET(root, kit_member(kit, above[0], "mount.mnt.mnt_root"));
 }
 
-static void step(struct kit *kit, ir_ref round, struct ir_place walk, const void *data) {
-    (void)round;
+static void leave_folder(struct kit *kit, struct ir_place walk, uint32_t room) {
     struct ir_function *fn = kit->fn;
-    uint32_t room = *(const uint32_t *)data;
-    ir_ref dentry = GET(dentry), mount = GET(mount);
-    ir_ref root = kit_member(kit, mount, "mount.mnt.mnt_root");
-    struct ir_block *within_mount = ir_when(fn, IR_EQ, ir_binary(fn, IR_XOR, root, dentry), 0);
-    SET(dentry, kit_member(kit, mount, "mount.mnt_mountpoint"));
-    go_up(kit, walk, offsetof(struct path_walk, mount), kit_member(kit, mount, "mount.mnt_parent"));
-
-    ir_begin(fn, within_mount);
-    ir_ref name = kit_member(kit, dentry, "dentry.d_name.name"), length = GET(length);
+    ir_ref dentry = GET(dentry), parts[2];
+    kit_members(kit, dentry, (const char *[]){"dentry.d_parent", "dentry.d_name.name"}, parts);
+    ir_ref length = GET(length);
     kit_break_if(kit, IR_GE, length, room);
     ir_ref end =
         ir_index(fn, ir_address(fn, PLACE_OF(walk, struct path_walk, names)), length, room, 1);
     ir_ref added = ir_call(fn, BPF_FUNC_probe_read_kernel_str,
-                           IR_ARGS(end, ir_const(fn, PATH_NAME_ROOM), name));
+                           IR_ARGS(end, ir_const(fn, PATH_NAME_ROOM), parts[1]));
     kit_break_if(kit, IR_SLE, added, 0);
     SET(length, ir_binary(fn, IR_ADD, GET(length), added));
-    go_up(kit, walk, offsetof(struct path_walk, dentry),
-          kit_member(kit, dentry, "dentry.d_parent"));
+    SET(dentry, parts[0]);
+    SET(is_complete, ir_compare(fn, IR_EQ, dentry, parts[0]));
+    kit_break_if(kit, IR_NE, GET(is_complete), 0);
+}
+
+static void step(struct kit *kit, ir_ref round, struct ir_place walk, const void *room) {
+    (void)round;
+    struct ir_function *fn = kit->fn;
+    struct ir_block *within_mount =
+        ir_when(fn, IR_EQ, ir_binary(fn, IR_XOR, GET(root), GET(dentry)), 0);
+    leave_mount(kit, walk);
+    ir_return(fn, ir_const(fn, 0));
+    ir_begin(fn, within_mount);
+    leave_folder(kit, walk, *(const uint32_t *)room);
 }
 
 void path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint32_t room) {
     struct ir_function *fn = kit->fn;
-    SET(dentry, kit_member(kit, file, "file.f_path.dentry"));
-    SET(mount, ir_binary_imm(fn, IR_SUB, kit_member(kit, file, "file.f_path.mnt"),
-                             kit_offset(kit, "mount.mnt")));
+    ir_ref path[2];
+    kit_members(kit, file, (const char *[]){"file.f_path.mnt", "file.f_path.dentry"}, path);
+    SET(dentry, path[1]);
+    SET(mount, ir_binary_imm(fn, IR_SUB, path[0], kit_offset(kit, "mount.mnt")));
+    SET(root, kit_member(kit, GET(mount), "mount.mnt.mnt_root"));
     SET(length, ir_const(fn, 0));
     SET(is_complete, ir_const(fn, 0));
+    SET(has_met_root, ir_const(fn, 0));
     kit_loop(kit, ir_const(fn, room), walk, step, &room);
 }
 

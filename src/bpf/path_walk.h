@@ -7,9 +7,11 @@ enum { PATH_NAME_ROOM = 256 };
 
 /* It lives in a map, with room after it for the path and PATH_NAME_ROOM more. */
 struct path_walk {
-    uint64_t dentry, mount; /* how far the walk has come */
-    uint32_t length, is_complete;
-    char names[]; /* from the file up to the root, each with its NUL */
+    uint64_t dentry, mount, root; /* how far the walk has come, and the root of that mount */
+    uint32_t length;
+    uint16_t is_complete;
+    uint16_t has_met_root; /* of any mount, which a socket or a pipe has not */
+    char names[];          /* from the file up to the root, each with its NUL */
 };
 
 /* Builds code that fills `walk` from the address of a struct file. Of a path of more than `room`

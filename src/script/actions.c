@@ -116,15 +116,6 @@ static void print_folded(struct session *s, const struct table *table) {
     profile_free(&profile);
 }
 
-/* A map without keys that was never set, or was cleared, is still printed when that is asked. */
-static void add_zero_value(const struct map_layout *map, struct snapshot *elements) {
-    if (map->key || elements->count || map->bucket_count)
-        return;
-    strbuf_repeat(&elements->keys, 0, elements->key_size);
-    strbuf_repeat(&elements->values, 0, elements->value_size);
-    elements->count = 1;
-}
-
 static void print_to_page(struct session *s, const struct table *table,
                           const struct action *command) {
     (command ? script_page_add_table : script_page_add_last_table)(s->options->page, table,
@@ -137,8 +128,11 @@ void print_map(struct session *s, const struct map_layout *map, const struct act
     struct snapshot elements;
     if (!store_read(&s->kernel, map, command && command->also_clears, &elements, s->err))
         session_fail(s);
-    if (command && !compat_before(s->settings, 27))
-        add_zero_value(map, &elements);
+    /* A map without keys that was never set, or was cleared, is still printed when that is asked.
+     */
+    if (command && !compat_before(s->settings, 27) && !map->key && !elements.count &&
+        !map->bucket_count)
+        snapshot_add_zero(&elements);
     struct table table = decode_table(&s->decoder, map, &elements, command ? command->top : 0,
                                       command ? command->divisor : 0);
     if (s->options->page && !s->captured) {

@@ -45,25 +45,18 @@ void served_signal(struct session *s) {
 
 struct table served_table(struct session *s, const struct map_layout *map, uint64_t top,
                           struct arena **arena) {
-    struct snapshot elements;
+    struct snapshot *elements = &s->served;
     *arena = &s->decoder.arena;
     arena_free(*arena);
-    if (!store_read(&s->kernel, map, false, &elements, s->err))
+    snapshot_free(elements);
+    if (!store_read(&s->kernel, map, false, elements, s->err))
         session_fail(s);
     /* A count that has not begun is 0, and a rate needs to know that. */
-    if (!map->key && !elements.count && map->value->kind == TYPE_AGGREGATE &&
-        !map->merges_by_maximum && map->is_cell) {
-        strbuf_repeat(&elements.keys, 0, elements.key_size);
-        strbuf_repeat(&elements.values, 0, elements.value_size);
-        elements.count = 1;
-    }
-    /* Texts point into these. */
-    struct snapshot kept = elements;
-    kept.keys.data = arena_copy(*arena, strbuf_text(&elements.keys), elements.keys.len);
-    kept.values.data = arena_copy(*arena, strbuf_text(&elements.values), elements.values.len);
-    snapshot_free(&elements);
-    return top ? decode_table(&s->decoder, map, &kept, top, 0)
-               : decode_rows(&s->decoder, map, &kept, 0);
+    if (map->is_cell && !elements->count && map->value->kind == TYPE_AGGREGATE &&
+        !map->merges_by_maximum)
+        snapshot_add_zero(elements);
+    return top ? decode_table(&s->decoder, map, elements, top, 0)
+               : decode_rows(&s->decoder, map, elements, 0);
 }
 
 const struct view_style *served_style(const struct session *s) {
@@ -94,6 +87,7 @@ int served_close(struct session *s) {
             session_end(s, true);
         status = s->has_failed ? STATUS_BAD_SCRIPT : (uint8_t)control_of(s)->exit_code;
     }
+    snapshot_free(&s->served);
     session_free(s);
     free(s);
     return status;

@@ -42,6 +42,7 @@ struct session {
     uint64_t reported_losses, kernel_misses;
     bool saw_errorf;
     struct strbuf *captured; /* takes the place of stderr while a test runs */
+    struct snapshot served;  /* what the last table for a server points into */
     struct program_cost *costs;
     int stats_fd;
 };

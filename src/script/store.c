@@ -7,6 +7,12 @@
 
 enum { BATCH_BYTES = 256 << 10 };
 
+void snapshot_add_zero(struct snapshot *s) {
+    strbuf_repeat(&s->keys, 0, s->key_size);
+    strbuf_repeat(&s->values, 0, s->value_size);
+    s->count++;
+}
+
 void snapshot_free(struct snapshot *s) {
     strbuf_free(&s->keys);
     strbuf_free(&s->values);

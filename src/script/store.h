@@ -19,6 +19,8 @@ static inline const uint8_t *snapshot_value(const struct snapshot *s, size_t ind
     return (const uint8_t *)s->values.data + index * s->value_size;
 }
 
+/* Adds an element that is all zero. */
+void snapshot_add_zero(struct snapshot *s);
 void snapshot_free(struct snapshot *s);
 
 /* Empties the map's inboxes into it. Each of the others does so first. */

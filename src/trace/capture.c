@@ -65,23 +65,27 @@ static ir_ref read_user(struct kit *kit, struct ir_place work, struct ir_place c
 
 static void copy_file(struct kit *kit, struct ir_place capture, ir_ref descriptor) {
     struct ir_function *fn = kit->fn;
-    ir_ref table =
-        kit_member(kit, kit_member(kit, kit_current(kit), "task_struct.files"), "files_struct.fdt");
+    ir_ref table = kit_load(kit, kit_load(kit, kit_current_typed(kit), "task_struct.files"),
+                            "files_struct.fdt");
     descriptor = ir_extend(fn, descriptor, 32, false);
     kit_return_if(kit, IR_NE,
-                  ir_compare(fn, IR_GE, descriptor, kit_member(kit, table, "fdtable.max_fds")), 0);
-    ir_ref slot = ir_binary(fn, IR_ADD, kit_member(kit, table, "fdtable.fd"),
+                  ir_compare(fn, IR_GE, descriptor, kit_load(kit, table, "fdtable.max_fds")), 0);
+    ir_ref slot = ir_binary(fn, IR_ADD, ir_number(fn, kit_load(kit, table, "fdtable.fd")),
                             ir_binary_imm(fn, IR_SHL, descriptor, 3));
     ir_ref file = kit_read(kit, slot, 8);
     kit_return_if(kit, IR_EQ, file, 0);
 
     struct ir_place head = PLACE_OF(capture, struct capture, bytes);
     struct ir_place walk = ir_place_at(head, sizeof(struct captured_file));
+    path_walk_build(kit, walk, file, TEXT_ROOM);
+    STORE_MEMBER(kit, head, struct captured_file, file_system, ir_const(fn, 0));
+    struct ir_block *rest =
+        ir_when(fn, IR_EQ, LOAD_MEMBER(kit, walk, struct path_walk, has_met_root), 0);
     ir_ref inode = kit_member(kit, file, "file.f_inode");
     STORE_MEMBER(kit, head, struct captured_file, inode, kit_member(kit, inode, "inode.i_ino"));
     STORE_MEMBER(kit, head, struct captured_file, file_system,
                  kit_member(kit, kit_member(kit, inode, "inode.i_sb"), "super_block.s_magic"));
-    path_walk_build(kit, walk, file, TEXT_ROOM);
+    ir_begin(fn, rest);
     SET_CAPTURE(size, ir_binary_imm(fn, IR_ADD, LOAD_MEMBER(kit, walk, struct path_walk, length),
                                     sizeof(struct captured_file) + sizeof(struct path_walk)));
 }

@@ -46,7 +46,7 @@ struct capture {
 };
 
 struct captured_file {
-    uint64_t inode, file_system; /* its magic number */
+    uint64_t inode, file_system; /* its magic number, if the file is in no folder; otherwise 0 */
     /* A struct path_walk follows. */
 };
 

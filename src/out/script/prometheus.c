@@ -114,8 +114,9 @@ static void write_value(const struct writer *w, const char *suffix, const struct
 
 static void write_totals(const struct writer *w, const struct series *series,
                          const char *last_bound) {
-    uint64_t count = 0, sum = 0;
-    for (const struct series *each = series; each; each = each->same) {
+    uint64_t count = last_bound ? series->row->value.number : series->row->count,
+             sum = series->row->sum;
+    for (const struct series *each = series->same; each; each = each->same) {
         count += last_bound ? each->row->value.number : each->row->count;
         sum += each->row->sum;
     }
@@ -150,7 +151,8 @@ static void write_buckets(const struct writer *w, const struct series *series,
     for (size_t i = 0; i < w->table->bounds.len; i++) {
         if (!bounds[i])
             continue;
-        for (const struct series *each = series; each; each = each->same)
+        so_far += count_in(series->row, i);
+        for (const struct series *each = series->same; each; each = each->same)
             so_far += count_in(each->row, i);
         write_sample(w, "_bucket", series, bounds[i], so_far, false);
     }
