@@ -142,7 +142,7 @@ bool inspect_lines(struct probe_finder *finder, const struct inspection *what, c
     struct source_range range;
     string_vec text = {0};
     if (!file || !source_range_find(finder, file, &request, &range, err) ||
-        !source_read(finder, range.path, &text, err))
+        !source_read(finder, file, range.path, &text, err))
         return false;
     int64_t end = request.function ? end_of_function(&range, &text) : (int64_t)text.len;
     if (range.base + first > MIN(end, (int64_t)text.len))

@@ -2,9 +2,7 @@
 
 #include "base/text.h"
 #include "sym/demangle.h"
-#include "sys/file.h"
-
-enum { MAX_SOURCE_SIZE = 256 << 20 };
+#include "sym/source_files.h"
 
 void explain_missing_symbol(const struct probed_file *file, const char *name, struct error *err) {
     struct suggestion near = {.wanted = name};
@@ -90,28 +88,19 @@ bool source_range_find(struct probe_finder *finder, struct probed_file *file,
 }
 
 /* Below another root, ever more of the path's leading folders are left out. */
-static int open_source(struct probe_finder *finder, const char *path) {
-    int fd = -1;
-    for (const char *rest = path; finder->source_root && rest && fd < 0;
-         rest = strchr(rest + 1, '/'))
-        fd = open_regular_at(
-            AT_FDCWD, arena_printf(&finder->arena, "%s/%s", finder->source_root, rest), O_RDONLY);
-    return fd >= 0 ? fd : open_regular_at(AT_FDCWD, path, O_RDONLY);
-}
-
-bool source_read(struct probe_finder *finder, const char *path, string_vec *lines,
-                 struct error *err) {
-    struct strbuf text = {0};
-    int fd = *path ? open_source(finder, path) : -1;
-    bool ok = (fd >= 0 && read_all(fd, MAX_SOURCE_SIZE, &text)) ||
-              fail(err, errno, "give the folder of the sources with -s", "cannot read %s", path);
-    char *rest = ok ? arena_copy(&finder->arena, strbuf_text(&text), text.len) : NULL;
-    for (char *line; rest && *rest && (line = strsep(&rest, "\n"));) {
-        if (ends_with(line, "\r"))
-            line[strlen(line) - 1] = '\0';
-        vec_push_in(&finder->arena, lines, line);
+bool source_read(struct probe_finder *finder, const struct probed_file *file, const char *path,
+                 string_vec *lines, struct error *err) {
+    struct arena *arena = &finder->arena;
+    for (const char *rest = path; finder->source_root && rest && *rest;
+         rest = strchr(rest + 1, '/')) {
+        const char *below = arena_printf(arena, "%s/%s", finder->source_root, rest);
+        if (source_file_read(arena, file->elf, below, lines, err))
+            return true;
+        if (!err->cause) /* it is there, and is not to be shown */
+            return false;
     }
-    close_if_open(fd);
-    strbuf_free(&text);
+    bool ok = source_file_read(arena, file->elf, path, lines, err);
+    if (!ok && err->cause)
+        error_advise(err, "give the folder of the sources with -s");
     return ok;
 }

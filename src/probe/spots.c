@@ -181,7 +181,7 @@ static bool find_lines(struct search *s) {
     struct source_range range;
     string_vec text = {0};
     if (!source_range_find(s->finder, s->file, request, &range, s->err) ||
-        (request->line_pattern && !source_read(s->finder, range.path, &text, s->err)))
+        (request->line_pattern && !source_read(s->finder, s->file, range.path, &text, s->err)))
         return false;
     const char *pattern =
         request->line_pattern ? without_spaces(arena, request->line_pattern) : NULL;

@@ -22,13 +22,22 @@ static void split_lines(struct arena *arena, char *text, size_t size, string_vec
     }
 }
 
-static bool load(struct arena *arena, struct elf_file *elf, const char *path, string_vec *lines) {
-    struct stat source, program = {0};
+bool source_file_read(struct arena *arena, struct elf_file *elf, const char *path,
+                      string_vec *lines, struct error *err) {
+    struct stat source = {0}, program = {0};
     fstat(elf->fd, &program);
     int fd = open_regular_at(AT_FDCWD, path, O_RDONLY);
-    bool ok = fd >= 0 && fstat(fd, &source) == 0 && source.st_size &&
-              source.st_size <= MAX_SOURCE_SIZE && may_show(&source, &program);
-    if (ok) {
+    bool ok = fd >= 0 && fstat(fd, &source) == 0;
+    if (!ok || !source.st_size || source.st_size > MAX_SOURCE_SIZE) {
+        ok = fail(err,
+                  !ok              ? errno
+                  : source.st_size ? EFBIG
+                                   : ENODATA,
+                  NULL, "cannot read %s", path);
+    } else if (!may_show(&source, &program)) {
+        ok = fail(err, 0, "if you trust the program, name a copy of it that you own",
+                  "%s is private, and %s belongs to another user", path, elf->path);
+    } else {
         char *text = arena_alloc(arena, source.st_size + 1);
         ssize_t got = read(fd, text, source.st_size);
         split_lines(arena, text, MAX(got, 0), lines);
@@ -54,7 +63,7 @@ const char *source_line(struct source_files *files, struct elf_file *elf,
                                              : NULL,
                                 path, frame->file};
         for (size_t i = 0; i < ARRAY_LEN(places); i++)
-            if (places[i] && load(arena, elf, places[i], lines))
+            if (places[i] && source_file_read(arena, elf, places[i], lines, &(struct error){0}))
                 break;
     }
     free(path);

@@ -10,6 +10,9 @@ struct source_files {
     struct arena arena;
 };
 
+/* Appends the lines of a file that `elf` names, unless the owner of `elf` might not read it. */
+bool source_file_read(struct arena *arena, struct elf_file *elf, const char *path,
+                      string_vec *lines, struct error *err);
 /* The line of a frame of `elf`, without its end; or NULL. Untrusted. Says once if the file is newer
  * than the program. */
 const char *source_line(struct source_files *files, struct elf_file *elf,

@@ -104,6 +104,15 @@ TEST(sources_are_found_below_another_folder) {
                     "0  KEPT long sell(");
 }
 
+TEST(another_users_program_shows_no_private_file) {
+    shell("cp %s .; cc -O1 -g -o theirs shop.c; chown 65534 theirs; chmod 600 shop.c", SOURCE);
+    expect_refusal(TROWEL("probe", "-x", "./theirs", "-L", "sell"), "shop.c is private");
+    expect_refusal(TROWEL("probe", "-x", "./theirs", "-s", ".", "-D", "sell;return*"),
+                   "shop.c is private");
+    shell("chmod 644 shop.c");
+    expect_contains(TROWEL("probe", "-x", "./theirs", "-L", "sell").out, "KEPT long sell(");
+}
+
 TEST(a_kernels_dwarf_gives_places_from_its_start) {
     shell("cc -O2 -g -o vmlinux %s -Wl,--defsym=_text=_start", SOURCE);
     uint64_t text = address_of("vmlinux", "_text");
