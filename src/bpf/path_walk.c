@@ -45,7 +45,7 @@ static void step(struct kit *kit, ir_ref round, struct ir_place walk, const void
     leave_folder(kit, walk, *(const uint32_t *)room);
 }
 
-void path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint32_t room) {
+ir_ref path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint32_t room) {
     struct ir_function *fn = kit->fn;
     ir_ref path[2];
     kit_members(kit, file, (const char *[]){"file.f_path.mnt", "file.f_path.dentry"}, path);
@@ -56,6 +56,7 @@ void path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint32_
     SET(is_complete, ir_const(fn, 0));
     SET(has_met_root, ir_const(fn, 0));
     kit_loop(kit, ir_const(fn, room), walk, step, &room);
+    return path[1];
 }
 
 void path_walk_text(const struct path_walk *walk,

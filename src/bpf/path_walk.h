@@ -15,8 +15,8 @@ struct path_walk {
 };
 
 /* Builds code that fills `walk` from the address of a struct file. Of a path of more than `room`
- * bytes it finds the end. */
-void path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint32_t room);
+ * bytes it finds the end. Gives the file's dentry. */
+ir_ref path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint32_t room);
 /* Appends the path, and each name through `put`. One that is not complete begins with "...". */
 void path_walk_text(const struct path_walk *walk,
                     void (*put)(const char *name, size_t len, struct strbuf *out),

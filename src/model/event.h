@@ -19,6 +19,7 @@ struct event_field {
     uint32_t array_len;    /* of a FIELD_ARRAY; otherwise 0 */
     uint32_t element_size; /* never 0 */
     bool is_signed;
+    bool is_hex;    /* as the `print fmt` shows it; known only from event_format_parse */
     bool is_string; /* an array of char, of any kind */
     bool is_common; /* one of the leading common_ fields that every event has */
 };

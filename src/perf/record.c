@@ -125,23 +125,11 @@ static bool read_formats(struct recorder *r, const struct event_list *events, st
     return ok;
 }
 
-static bool keep_previous(const char *path, struct error *err) {
-    struct stat info;
-    if (streq(path, "-") || lstat(path, &info) != 0 || !S_ISREG(info.st_mode))
-        return true;
-    char *old = xasprintf("%s.old", path);
-    /* An empty one goes too, so that the new file is ours and closed to others. */
-    bool ok = (info.st_size ? rename(path, old) : unlink(path)) == 0 || !info.st_size ||
-              fail(err, errno, NULL, "cannot rename %s to %s", path, old);
-    free(old);
-    return ok;
-}
-
 static bool begin_file(struct recorder *r) {
     struct perfdata_description description = {&r->sampler.recorded, &r->tracing_data,
                                                r->options->compression};
     r->samples = r->held_sample_bytes = 0;
-    r->is_open = keep_previous(r->options->path, r->err) &&
+    r->is_open = output_keep_previous(r->options->path, r->err) &&
                  perfdata_create(&r->writer, r->options->path, &description, r->err);
     if (r->is_open)
         sampler_describe(&r->sampler, destination(r));

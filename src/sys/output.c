@@ -2,6 +2,7 @@
 
 #include "sys/file.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 struct output output_stdout(void) {
@@ -36,6 +37,18 @@ bool output_open(struct output *out, const char *path, enum output_creation how,
         return fail(err, errno, errno == EEXIST ? "remove it, or choose another name" : NULL,
                     "cannot create %s", path);
     return true;
+}
+
+bool output_keep_previous(const char *path, struct error *err) {
+    struct stat info;
+    if (streq(path, "-") || lstat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return true;
+    char *old = xasprintf("%s.old", path);
+    /* An empty one goes too, so that the new file is ours and closed to others. */
+    bool ok = (info.st_size ? rename(path, old) : unlink(path)) == 0 || !info.st_size ||
+              fail(err, errno, NULL, "cannot rename %s to %s", path, old);
+    free(old);
+    return ok;
 }
 
 bool output_check(const char *path, struct error *err) {

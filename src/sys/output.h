@@ -27,6 +27,8 @@ struct output output_stderr(void);
  * another user has put in its place. */
 bool output_open(struct output *out, const char *path, enum output_creation how, int mode,
                  struct error *err);
+/* Renames a regular file to PATH.old. Accepts "-". */
+bool output_keep_previous(const char *path, struct error *err);
 /* Whether output_open will work, which is better learnt before a long measurement than after.
  * Leaves the file as it is, and accepts "-". */
 bool output_check(const char *path, struct error *err);

@@ -54,6 +54,8 @@ void call_put_name(const struct call_table *table, unsigned number, bool is_32_b
     const struct call_type *type = type_of(table, number, is_32_bit);
     if (type)
         strbuf_puts(out, type->name);
+    else if (number == UINT16_MAX) /* which stands for all from there on */
+        strbuf_puts(out, "syscall_out_of_range");
     else
         strbuf_printf(out, "syscall%s_%u", is_32_bit ? "32" : "", number);
 }

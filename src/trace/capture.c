@@ -77,7 +77,9 @@ static void copy_file(struct kit *kit, struct ir_place capture, ir_ref descripto
 
     struct ir_place head = PLACE_OF(capture, struct capture, bytes);
     struct ir_place walk = ir_place_at(head, sizeof(struct captured_file));
-    path_walk_build(kit, walk, file, TEXT_ROOM);
+    ir_ref dentry = path_walk_build(kit, walk, file, TEXT_ROOM);
+    STORE_MEMBER(kit, head, struct captured_file, hash_link,
+                 kit_member(kit, dentry, "dentry.d_hash.pprev"));
     STORE_MEMBER(kit, head, struct captured_file, file_system, ir_const(fn, 0));
     struct ir_block *rest =
         ir_when(fn, IR_EQ, LOAD_MEMBER(kit, walk, struct path_walk, has_met_root), 0);
@@ -143,7 +145,8 @@ static void copy_counted(struct kit *kit, struct ir_place work, struct ir_place 
     ir_begin(fn, rest);
 
     rest = ir_when(fn, IR_EQ, STEP(kind), CAPTURE_BY_RESULT);
-    ir_set(fn, size, GET(record.result));
+    ir_ref result = GET(record.result); /* with MSG_TRUNC, more than was filled in */
+    ir_set(fn, size, ir_select(fn, IR_GT, result, next, next, result));
     ir_begin(fn, rest);
 
     rest = ir_when(fn, IR_EQ, STEP(kind), CAPTURE_BY_POINTER);

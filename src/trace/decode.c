@@ -62,7 +62,7 @@ static void put_number(const struct value_type *type, uint64_t value, int32_t be
         strbuf_u64(out, value);
     else if (type->form == FORM_OCTAL)
         strbuf_printf(out, "%#lo", value);
-    else if (type->form == FORM_HEX)
+    else if (type->form == FORM_HEX || value > UINT32_MAX)
         put_hex_number(value, out);
     else
         put_names(type, value, before, out);
@@ -87,6 +87,7 @@ static void put_file(const struct capture *capture, struct strbuf *out) {
         print_name(walk->names, strnlen(walk->names, walk->length), out);
     } else {
         path_walk_text(walk, print_name, out);
+        strbuf_puts(out, !file->hash_link && walk->length ? " (deleted)" : "");
     }
 }
 
@@ -193,13 +194,20 @@ static void put_structs(const struct part *part, const struct event_data *data,
     strbuf_puts(out, part->is_list ? "]" : "");
 }
 
+/* `next` is the argument after this one. */
 static void put_captured(const struct call_table *table, const struct part *part,
-                         const struct capture *capture, struct strbuf *out) {
+                         const struct capture *capture, uint64_t next, struct strbuf *out) {
     struct event_data data = {(const uint8_t *)capture->bytes, capture->size};
     switch (part->type->form) {
     case FORM_DATA:
         put_quoted(capture->bytes, capture->size, out);
         break;
+    case FORM_VECTOR:
+        strbuf_putc(out, '[');
+        put_quoted(capture->bytes, capture->size, out);
+        strbuf_puts(out, capture->status == CAPTURED_CUT ? "..." : "");
+        strbuf_puts(out, next > 1 ? ", ...]" : "]");
+        return;
     case FORM_TEXTS:
         put_texts(capture, out);
         break;
@@ -262,7 +270,8 @@ void decode_arguments(const struct call_table *table, const struct call *call, s
         else if (!is_pointer)
             put_number(type, value, i ? (int32_t)call->record->arguments[i - 1] : 0, out);
         else if (says_something(call, part, call->captures[i]))
-            put_captured(table, part, call->captures[i], out);
+            put_captured(table, part, call->captures[i],
+                         i + 1 < CALL_ARGUMENTS ? call->record->arguments[i + 1] : 0, out);
         else
             put_hex_number(value, out);
     }
@@ -289,6 +298,16 @@ void decode_result(const struct call *call, struct strbuf *out) {
 
 /* Tracepoints */
 
+static void put_element(const struct event_field *field, uint64_t value, size_t size,
+                        struct strbuf *out) {
+    if (field->is_hex || strchr(field->type, '*') || starts_with(field->name, "__probe_"))
+        put_hex_number(value, out);
+    else if (field->is_signed)
+        strbuf_i64(out, sign_extend(value, size));
+    else
+        strbuf_u64(out, value);
+}
+
 static void put_field(const struct event_field *field, const struct event_data *data,
                       struct strbuf *out) {
     if (field->is_string) {
@@ -296,15 +315,15 @@ static void put_field(const struct event_field *field, const struct event_data *
         put_quoted(text.size ? (const char *)text.bytes : "", text.size, out);
     } else if (field->kind != FIELD_SCALAR) {
         struct event_data all = event_bytes(data, field);
+        size_t size = field->element_size;
         strbuf_putc(out, '[');
-        for (size_t at = 0; at < all.size; at += field->element_size)
-            strbuf_printf(out, "%s%lu", at ? ", " : "",
-                          event_number_at(&all, at, field->element_size));
+        for (size_t at = 0; at < all.size; at += size) {
+            strbuf_puts(out, at ? ", " : "");
+            put_element(field, event_number_at(&all, at, size), size, out);
+        }
         strbuf_putc(out, ']');
-    } else if (strchr(field->type, '*') || starts_with(field->name, "__probe_")) {
-        put_hex_number(event_number(data, field), out);
     } else {
-        strbuf_printf(out, field->is_signed ? "%ld" : "%lu", event_number(data, field));
+        put_element(field, event_number_at(data, field->offset, field->size), field->size, out);
     }
 }
 
@@ -320,4 +339,15 @@ void decode_fields(const struct event_format *format, const struct event_data *d
         strbuf_puts(out, ": ");
         put_field(field, data, out);
     }
+}
+
+void decode_entry_fields(const struct call_table *table, const struct call_type *type,
+                         const struct event_format *format, const struct event_data *data,
+                         struct strbuf *out) {
+    struct call_record record = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < format->field_count && count < CALL_ARGUMENTS; i++)
+        if (!format->fields[i].is_common && !streq(format->fields[i].name, "__syscall_nr"))
+            record.arguments[count++] = event_number(data, &format->fields[i]);
+    decode_arguments(table, &(struct call){&record, type}, out);
 }

@@ -10,3 +10,7 @@ void decode_arguments(const struct call_table *table, const struct call *call, s
 void decode_result(const struct call *call, struct strbuf *out);
 void decode_fields(const struct event_format *format, const struct event_data *data,
                    struct strbuf *out);
+/* The fields of a syscalls:sys_enter_* event, as the arguments of its call. */
+void decode_entry_fields(const struct call_table *table, const struct call_type *type,
+                         const struct event_format *format, const struct event_data *data,
+                         struct strbuf *out);

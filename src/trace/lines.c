@@ -19,9 +19,7 @@ static void put_milliseconds(uint64_t ns, size_t width, struct strbuf *out) {
     strbuf_add(out, start, end - start);
 }
 
-static void put_time(struct line_style *style, uint64_t time, struct strbuf *out) {
-    if (!style->first_time && !style->is_absolute)
-        style->first_time = time;
+static void put_time(const struct line_style *style, uint64_t time, struct strbuf *out) {
     put_milliseconds(time - MIN(time, style->first_time), TIME_WIDTH, out);
 }
 
@@ -35,7 +33,7 @@ static void put_thread(const struct line_style *style, const char *comm, size_t 
     strbuf_putc(out, ' ');
 }
 
-static void put_when(struct line_style *style, const struct call *call, struct strbuf *out) {
+static void put_when(const struct line_style *style, const struct call *call, struct strbuf *out) {
     if (call->has_start)
         put_time(style, call->start, out);
     else
@@ -50,7 +48,7 @@ static void put_when(struct line_style *style, const struct call *call, struct s
     }
 }
 
-void line_of_call(struct line_style *style, const struct call *call, struct strbuf *out) {
+void line_of_call(const struct line_style *style, const struct call *call, struct strbuf *out) {
     const struct call_record *record = call->record;
     size_t start = out->len;
     put_when(style, call, out);
@@ -73,18 +71,13 @@ void line_of_call(struct line_style *style, const struct call *call, struct strb
     strbuf_putc(out, '\n');
 }
 
-void line_of_event(struct line_style *style, const char *name, const struct event_format *format,
-                   const struct sample *sample, const char *comm, struct strbuf *out) {
+void line_start_of_event(const struct line_style *style, const char *name,
+                         const struct sample *sample, const char *comm, struct strbuf *out) {
     put_time(style, sample->time, out);
     strbuf_puts(out, style->has_calls ? " (         ): " : " ");
     put_thread(style, comm, strlen(comm), sample->tid, out);
     print_name(name, strlen(name), out);
     strbuf_putc(out, '(');
-    if (format)
-        decode_fields(format, &sample->raw, out);
-    else
-        strbuf_printf(out, "ip: %#lx, period: %lu", sample->ip, sample->period);
-    strbuf_puts(out, ")\n");
 }
 
 void lines_of_stack(struct machine *machine, const struct sample *sample, size_t first, size_t most,

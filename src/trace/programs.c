@@ -308,4 +308,5 @@ void programs_close(struct trace_programs *p) {
         munmap((void *)p->threads, MOST_TIDS);
     ring_close(&p->ring);
     kit_close(&p->kit);
+    *p = (struct trace_programs){0};
 }

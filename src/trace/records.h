@@ -19,9 +19,9 @@ enum capture_kind {
     /* The rest copy bytes, and differ in what says how many. */
     CAPTURE_FIXED,
     CAPTURE_BY_NEXT,    /* the next argument, in units */
-    CAPTURE_BY_RESULT,  /* the call's result */
+    CAPTURE_BY_RESULT,  /* the call's result, or the next argument if that is less */
     CAPTURE_BY_POINTER, /* the int that the next argument points to */
-    CAPTURE_INDIRECT,   /* the argument points to an address and an int, as in struct msghdr */
+    CAPTURE_INDIRECT,   /* the argument points to an address and an int, as msghdr and iovec do */
 };
 
 struct capture_step {
@@ -47,6 +47,7 @@ struct capture {
 
 struct captured_file {
     uint64_t inode, file_system; /* its magic number, if the file is in no folder; otherwise 0 */
+    uint64_t hash_link;          /* of its dentry; 0 once its name is gone */
     /* A struct path_walk follows. */
 };
 

@@ -1,5 +1,9 @@
 #include "trace/show.h"
 
+#include "trace/decode.h"
+
+enum { MOST_HELD = 1 << 20 };
+
 bool show_is_over(const struct show *show) {
     return show->out.failure ||
            (show->options->most_lines && show->lines >= show->options->most_lines);
@@ -10,36 +14,61 @@ static bool passes_filters(const struct trace_options *options, const struct tra
     if ((options->only_failures && !call_has_failed(call)) ||
         (options->least_frames && !thread->stack.len))
         return false;
-    return !options->least_duration_ns ||
-           (call->end && call->end - call->start >= options->least_duration_ns);
+    return !options->least_duration_ns || call->end - call->start >= options->least_duration_ns;
 }
 
-static void take_call(void *context, struct traced_thread *thread, const struct call *call) {
+static void release_held(struct show *show, struct held_lines *held, const struct call *call) {
+    struct strbuf *out = &show->out.buf;
+    size_t done = 0;
+    if (call && call->type == held->type) {
+        strbuf_add(out, held->text.data, held->fields_start);
+        decode_arguments(show->options->table, call, out);
+        done = held->fields_end;
+    }
+    strbuf_add(out, held->text.data + done, held->text.len - done);
+    strbuf_truncate(&held->text, 0);
+    output_commit(&show->out);
+}
+
+/* Any other was recorded for the sake of an event. */
+static bool is_asked_for(const struct trace_options *options, const struct call_record *record) {
+    return options->with_calls &&
+           selection_has(&options->selection,
+                         record->is_32_bit ? OTHER_CALL : MIN(record->number, OTHER_CALL));
+}
+
+static bool take_call(void *context, struct traced_thread *thread, const struct call *call) {
     struct show *show = context;
+    if (thread->held.text.len)
+        release_held(show, &thread->held, call);
+    if (!call || show_is_over(show) || call->end < show->from ||
+        !is_asked_for(show->options, call->record))
+        return false;
     bool is_last_word = call->outcome != CALL_GOES_ON;
-    if (show_is_over(show))
-        return;
     if (show->options->with_summary && is_last_word)
         summary_add(&show->summary, &thread->summary, call);
     if (!passes_filters(show->options, thread, call))
-        return;
+        return false;
     show->lines += is_last_word;
     if (!show->options->with_lines)
-        return;
+        return true;
     line_of_call(&show->style, call, &show->out.buf);
     if (is_last_word)
         strbuf_add(&show->out.buf, thread->stack.data, thread->stack.len);
     output_commit(&show->out);
+    return true;
 }
 
 bool show_open(struct show *show, const struct trace_options *options, struct error *err) {
-    *show = (struct show){options,
-                          output_stderr(),
-                          {options->table, take_call, show},
-                          {options->table, .is_absolute = options->absolute_times,
-                           options->without_comm, options->with_calls}};
-    return !options->output_path ||
-           output_open(&show->out, options->output_path, OUTPUT_REPLACE, 0600, err);
+    *show =
+        (struct show){options,
+                      output_stderr(),
+                      {options->table, take_call, show},
+                      {options->table, .without_comm = options->without_comm, options->with_calls}};
+    if (!options->output_path)
+        return true;
+    output_keep_previous(options->output_path, &(struct error){0}); /* as perf, where it can */
+    return output_open(&show->out, options->output_path, OUTPUT_REPLACE, 0600, err);
 }
 
 static size_t most_frames(const struct show *show) {
@@ -54,20 +83,47 @@ void show_stack_of_call(struct show *show, struct machine *machine, const struct
         lines_of_stack(machine, sample, first, most_frames(show), stack);
 }
 
-void show_event(struct show *show, struct machine *machine, const char *name,
-                const struct event_format *format, const struct sample *sample) {
+static void put_fields(const struct show *show, const struct shown_event *event,
+                       const struct sample *sample, struct strbuf *out) {
+    if (event->call && !call_type_takes_text(event->call))
+        decode_entry_fields(show->options->table, event->call, event->format, &sample->raw, out);
+    else if (event->format)
+        decode_fields(event->format, &sample->raw, out);
+    else
+        strbuf_printf(out, "ip: %#lx, period: %lu", sample->ip, sample->period);
+}
+
+static void put_event(struct show *show, struct machine *machine, const struct shown_event *event,
+                      const struct sample *sample, struct traced_thread *thread) {
+    struct held_lines *held = &thread->held;
+    if (held->text.len && (event->call || held->text.len > MOST_HELD)) /* its call may be lost */
+        release_held(show, held, NULL);
+    if (!held->text.len)
+        threads_announce(&show->threads, thread, sample->time);
+    struct strbuf *out = held->text.len || event->awaits_call ? &held->text : &show->out.buf;
+    line_start_of_event(&show->style, event->name, sample, machine_thread_name(machine, sample),
+                        out);
+    size_t fields_start = out->len;
+    put_fields(show, event, sample, out);
+    if (event->awaits_call)
+        *held = (struct held_lines){*out, fields_start, out->len, event->call};
+    strbuf_puts(out, ")\n");
+    if (sample->has_stack)
+        lines_of_stack(machine, sample, 0, most_frames(show), out);
+    output_commit(&show->out);
+}
+
+void show_event(struct show *show, struct machine *machine, const struct shown_event *event,
+                const struct sample *sample) {
     if (show_is_over(show) || sample->frame_count < show->options->least_frames)
         return;
-    if (show->options->with_calls)
-        threads_announce(&show->threads, threads_find(&show->threads, sample->tid));
+    struct traced_thread *thread = threads_find(&show->threads, sample->tid);
+    if (show->options->with_lines)
+        put_event(show, machine, event, sample, thread);
+    if (show->options->with_summary)
+        summary_add_event(&show->summary, &thread->summary, sample->tid,
+                          machine_thread_name(machine, sample), event->name);
     show->lines++;
-    if (!show->options->with_lines)
-        return;
-    line_of_event(&show->style, name, format, sample, machine_thread_name(machine, sample),
-                  &show->out.buf);
-    if (sample->has_stack)
-        lines_of_stack(machine, sample, 0, most_frames(show), &show->out.buf);
-    output_commit(&show->out);
 }
 
 void show_summary(struct show *show) {

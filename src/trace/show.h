@@ -7,6 +7,13 @@
 #include "trace/threads.h"
 #include "trace/trace.h"
 
+struct shown_event {
+    const char *name;
+    const struct event_format *format; /* NULL unless it is a tracepoint */
+    const struct call_type *call;      /* of a syscalls:sys_enter_*, or NULL */
+    bool awaits_call;                  /* which is recorded too, for its text */
+};
+
 struct show {
     const struct trace_options *options;
     struct output out;
@@ -14,6 +21,7 @@ struct show {
     struct line_style style;
     struct summary summary;
     uint64_t lines;
+    uint64_t from; /* calls that end before this are passed over */
 };
 
 /* Close it even after a failure. */
@@ -22,7 +30,7 @@ bool show_open(struct show *show, const struct trace_options *options, struct er
 bool show_is_over(const struct show *show);
 /* Keeps a sample's stack for the call that its thread is entering. */
 void show_stack_of_call(struct show *show, struct machine *machine, const struct sample *sample);
-void show_event(struct show *show, struct machine *machine, const char *name,
-                const struct event_format *format, const struct sample *sample);
+void show_event(struct show *show, struct machine *machine, const struct shown_event *event,
+                const struct sample *sample);
 void show_summary(struct show *show);
 bool show_close(struct show *show, struct error *err);

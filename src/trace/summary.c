@@ -20,11 +20,17 @@ struct call_summary {
     VEC(struct error_count) by_error;
 };
 
+struct event_count {
+    const char *name;
+    uint64_t count;
+};
+
 struct thread_summary {
     pid_t tid;
     char comm[16];
     uint64_t events; /* as in perf, an entry and an exit are two */
     VEC(struct call_summary) calls;
+    VEC(struct event_count) by_event;
     struct call_summary blocked; /* if it has calls, the one that it was in at the end */
 };
 
@@ -58,12 +64,35 @@ static void add_error(struct summary *summary, struct call_summary *row, int num
     vec_push_in(&summary->arena, &row->by_error, (struct error_count){number, 1});
 }
 
+static struct thread_summary *new_thread(struct summary *summary, pid_t tid) {
+    struct thread_summary *thread = arena_new(&summary->arena, struct thread_summary);
+    thread->tid = tid;
+    vec_push_in(&summary->arena, &summary->threads, thread);
+    return hashmap_entry(&summary->by_tid, &tid, sizeof(tid))->value = thread;
+}
+
+void summary_add_event(struct summary *summary, struct thread_summary **thread, pid_t tid,
+                       const char *comm, const char *name) {
+    /* A thread's last events come after the record of its end. */
+    const struct hashmap_entry *ended =
+        *thread ? NULL : hashmap_find(&summary->by_tid, &tid, sizeof(tid));
+    if (!*thread)
+        *thread = ended ? ended->value : new_thread(summary, tid);
+    memcpy((*thread)->comm, comm, MIN(strlen(comm) + 1, sizeof((*thread)->comm)));
+    (*thread)->events++;
+    vec_each (row, &(*thread)->by_event) {
+        if (streq(row->name, name)) {
+            row->count++;
+            return;
+        }
+    }
+    vec_push_in(&summary->arena, &(*thread)->by_event, (struct event_count){name, 1});
+}
+
 void summary_add(struct summary *summary, struct thread_summary **thread, const struct call *call) {
     const struct call_record *record = call->record;
-    if (!*thread) {
-        *thread = arena_new(&summary->arena, struct thread_summary);
-        vec_push_in(&summary->arena, &summary->threads, *thread);
-    }
+    if (!*thread)
+        *thread = new_thread(summary, record->tid);
     (*thread)->tid = record->tid;
     memcpy((*thread)->comm, record->comm, sizeof(record->comm));
     (*thread)->events += call->has_start + (call->outcome == CALL_RETURNED);
@@ -117,17 +146,13 @@ static int busiest_last(const void *a, const void *b) {
     return x->events != y->events ? COMPARE(x->events, y->events) : COMPARE(x->tid, y->tid);
 }
 
-static void print_thread(struct thread_summary *thread, uint64_t all_events,
-                         const struct call_table *table, bool with_errors, struct strbuf *out) {
-    strbuf_putc(out, ' ');
-    print_name(thread->comm, strnlen(thread->comm, sizeof(thread->comm)), out);
-    strbuf_printf(
+static void print_calls(struct thread_summary *thread, const struct call_table *table,
+                        bool with_errors, struct strbuf *out) {
+    strbuf_puts(
         out,
-        " (%d), %lu events, %.1f%%\n\n"
         "   syscall            calls  errors  total       min       avg       max       stddev\n"
-        "                                     (msec)    (msec)    (msec)    (msec)        (%%)\n"
-        "   --------------- --------  ------ -------- --------- --------- ---------     ------\n",
-        thread->tid, thread->events, 100.0 * (double)thread->events / (double)MAX(all_events, 1));
+        "                                     (msec)    (msec)    (msec)    (msec)        (%)\n"
+        "   --------------- --------  ------ -------- --------- --------- ---------     ------\n");
     vec_sort(&thread->calls, longest_first);
     vec_each (row, &thread->calls)
         print_row(row, table, with_errors, out);
@@ -137,7 +162,36 @@ static void print_thread(struct thread_summary *thread, uint64_t all_events,
         strbuf_printf(out, " after %s%.3f ms\n", thread->blocked.timed ? "" : "at least ",
                       milliseconds((double)thread->blocked.total));
     }
-    strbuf_puts(out, "\n\n");
+    strbuf_putc(out, '\n');
+}
+
+static int commonest_first(const void *a, const void *b) {
+    const struct event_count *x = a, *y = b;
+    return x->count != y->count ? COMPARE(y->count, x->count) : strcmp(x->name, y->name);
+}
+
+static void print_events(struct thread_summary *thread, struct strbuf *out) {
+    strbuf_puts(out, "      count  event\n   --------  ---------------\n");
+    vec_sort(&thread->by_event, commonest_first);
+    vec_each (row, &thread->by_event) {
+        strbuf_printf(out, "   %8lu  ", row->count);
+        print_name(row->name, strlen(row->name), out);
+        strbuf_putc(out, '\n');
+    }
+    strbuf_putc(out, '\n');
+}
+
+static void print_thread(struct thread_summary *thread, uint64_t all_events,
+                         const struct call_table *table, bool with_errors, struct strbuf *out) {
+    strbuf_putc(out, ' ');
+    print_name(thread->comm, strnlen(thread->comm, sizeof(thread->comm)), out);
+    strbuf_printf(out, " (%d), %lu events, %.1f%%\n\n", thread->tid, thread->events,
+                  100.0 * (double)thread->events / (double)MAX(all_events, 1));
+    if (thread->calls.len || thread->blocked.calls)
+        print_calls(thread, table, with_errors, out);
+    if (thread->by_event.len)
+        print_events(thread, out);
+    strbuf_putc(out, '\n');
 }
 
 void summary_print(struct summary *summary, const struct call_table *table, bool with_errors,
@@ -152,5 +206,6 @@ void summary_print(struct summary *summary, const struct call_table *table, bool
 }
 
 void summary_free(struct summary *summary) {
+    hashmap_free(&summary->by_tid);
     arena_free(&summary->arena);
 }

@@ -28,10 +28,11 @@ static const struct value_type plain_types[] = {
     {"name", FORM_PATH, TEXT_ROOM, .filled_capture = CAPTURE_BY_RESULT},
     {"argv", FORM_TEXTS, TEXT_ROOM, CAPTURE_STRINGS},
     {"data", FORM_DATA, DATA_SHOWN, CAPTURE_BY_NEXT, CAPTURE_BY_RESULT},
+    {"iovec", FORM_VECTOR, DATA_SHOWN, CAPTURE_INDIRECT},
     {"address", FORM_ADDRESS, ADDRESS_SIZE, CAPTURE_BY_NEXT, CAPTURE_BY_POINTER},
     {"msghdr", FORM_ADDRESS, ADDRESS_SIZE, CAPTURE_INDIRECT, CAPTURE_INDIRECT},
     {"pair", FORM_PAIR, 8, .filled_capture = CAPTURE_FIXED},
-    {"sigset", FORM_SIGNALS, 8, CAPTURE_FIXED},
+    {"sigset", FORM_SIGNALS, 8, CAPTURE_FIXED, CAPTURE_FIXED},
     {"status", FORM_STATUS, 4, .filled_capture = CAPTURE_FIXED},
 };
 
@@ -96,13 +97,15 @@ static void read_names(struct reader *r, struct value_type *type, char **rest) {
 
 static void read_type(struct reader *r, const char *kind, char **rest) {
     struct value_type *type = arena_new(r->arena, struct value_type);
-    type->name = strtok_r(NULL, " ", rest);
+    char *name = strtok_r(NULL, " ", rest);
+    bool is_long = cut_at(name, '/');
+    type->name = name;
     hashmap_put_str(&r->types, type->name, type);
     if (!streq(kind, "struct")) {
         type->form = streq(kind, "flags")  ? FORM_FLAGS
                      : streq(kind, "enum") ? FORM_ENUM
                                            : FORM_CODE;
-        type->size = 4;
+        type->size = is_long ? 8 : 4;
         read_names(r, type, rest);
         return;
     }
@@ -154,6 +157,13 @@ struct call_table *call_table_new(void) {
 void call_table_free(struct call_table *table) {
     arena_free(&table->arena);
     free(table);
+}
+
+bool call_type_takes_text(const struct call_type *call) {
+    vec_each (part, &call->arguments)
+        if (part->type->capture == CAPTURE_STRING)
+            return true;
+    return false;
 }
 
 static void add_steps(const struct call_type *call, bool filled, struct call_plan *plan) {

@@ -19,6 +19,7 @@ enum value_form {
     FORM_TEXT,
     FORM_TEXTS,
     FORM_DATA,
+    FORM_VECTOR,
     FORM_ADDRESS,
     FORM_PAIR,
     FORM_SIGNALS,
@@ -68,5 +69,7 @@ struct call_table {
 
 NEVER_NULL struct call_table *call_table_new(void);
 void call_table_free(struct call_table *table);
+/* Whether a path or other text is among what a call is given. */
+bool call_type_takes_text(const struct call_type *call);
 /* Fills in the steps that copy what a call's arguments stand for. */
 void call_type_plan(const struct call_type *call, struct call_plan *plan);

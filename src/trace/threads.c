@@ -14,6 +14,7 @@ struct traced_thread *threads_find(struct traced_threads *threads, pid_t tid) {
 static void free_thread(struct traced_thread *thread) {
     strbuf_free(&thread->entry);
     strbuf_free(&thread->stack);
+    strbuf_free(&thread->held.text);
     free(thread);
 }
 
@@ -81,11 +82,14 @@ static bool is_in_call(const struct traced_thread *thread, unsigned state) {
            (state == THREAD_ENTERED || state == THREAD_INCOMPLETE || !thread->has_start);
 }
 
-static void take_end(struct traced_threads *threads, struct traced_thread *thread, unsigned state) {
-    if (is_in_call(thread, state)) {
+static void take_end(struct traced_threads *threads, struct traced_thread *thread,
+                     const struct call_record *record) {
+    if (is_in_call(thread, record->result)) {
         struct call call = call_in(threads, thread, CALL_NEVER_RETURNED);
+        call.end = record->time;
         hand_over(threads, thread, &call);
     }
+    threads->take(threads->context, thread, NULL);
     threads->latest = NULL;
     free_thread(hashmap_remove(&threads->by_tid, &thread->tid, sizeof(thread->tid)));
 }
@@ -100,15 +104,15 @@ void threads_take_record(struct traced_threads *threads, const struct call_recor
     else if (record->kind == RECORD_EXEC)
         take_exec(threads, record, size);
     else
-        take_end(threads, thread, record->result);
+        take_end(threads, thread, record);
 }
 
-void threads_announce(struct traced_threads *threads, struct traced_thread *thread) {
+void threads_announce(struct traced_threads *threads, struct traced_thread *thread, uint64_t now) {
     if (!thread->entry.len || thread->is_announced)
         return;
     struct call call = call_in(threads, thread, CALL_GOES_ON);
-    threads->take(threads->context, thread, &call);
-    thread->is_announced = true;
+    call.end = MAX(now, call.start);
+    thread->is_announced = threads->take(threads->context, thread, &call);
 }
 
 typedef VEC(struct traced_thread *) thread_vec;
@@ -128,10 +132,10 @@ static thread_vec in_calls_since(const struct traced_threads *threads, uint64_t 
     return found;
 }
 
-void threads_announce_older(struct traced_threads *threads, uint64_t time) {
-    thread_vec found = in_calls_since(threads, time);
+void threads_announce_older(struct traced_threads *threads, uint64_t age, uint64_t now) {
+    thread_vec found = in_calls_since(threads, now - age);
     vec_each (thread, &found)
-        threads_announce(threads, *thread);
+        threads_announce(threads, *thread, now);
     vec_free(&found);
 }
 
@@ -146,6 +150,8 @@ void threads_finish(struct traced_threads *threads, const volatile uint8_t *stat
             is_in_call(*thread, states[(*thread)->tid] & THREAD_STATES))
             hand_over(threads, *thread, &call);
     }
+    hashmap_each (entry, &threads->by_tid)
+        threads->take(threads->context, entry->value, NULL);
     vec_free(&found);
 }
 

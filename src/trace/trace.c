@@ -2,6 +2,7 @@
  * read the same clock, and before each sample the ring is read up to its time. */
 #include "trace/trace.h"
 
+#include "arch/constants.h"
 #include "perf/sampler.h"
 #include "sym/procfs.h"
 #include "sys/clock.h"
@@ -13,9 +14,8 @@
 
 #include <sched.h>
 
-#define LONG_CALL_NS                                                                               \
-    (500 * NS_PER_MS) /* on a terminal, a longer one is shown before it returns                    \
-                       */
+/* On a terminal, a longer call is shown before it returns. */
+#define LONG_CALL_NS (500 * NS_PER_MS)
 enum { USUAL_RING = 16 << 20, LEAST_RING = 64 << 10, LARGEST_RING = 1 << 30 };
 enum { BUSY_BYTES = 64 << 10, BUSY_WAIT_MS = 1, QUIET_WAIT_MS = 10 };
 
@@ -24,13 +24,13 @@ struct tracer {
     struct event_list *events;
     struct show show;
     struct trace_programs programs;
-    struct sampler sampler; /* without events, only its run is used */
-    size_t stack_event;     /* the one that gives calls their stacks, or SIZE_MAX */
-    VEC(const struct event_format *) formats;
+    struct sampler sampler;        /* without events, only its run is used */
+    size_t stack_event;            /* the one that gives calls their stacks, or SIZE_MAX */
+    VEC(struct shown_event) shown; /* one for each event */
     int_vec ignored;
     struct pipeline pipeline;
-    uint64_t from, until; /* the times of the records that are taken now */
-    struct strbuf early;  /* a record that was read before its time */
+    uint64_t until;      /* the time of the latest record that is taken now */
+    struct strbuf early; /* a record that was read before its time */
 };
 
 static bool is_ignored(struct tracer *t, pid_t pid) {
@@ -44,6 +44,12 @@ static bool is_ignored(struct tracer *t, pid_t pid) {
     return true;
 }
 
+/* Lines come as calls return, so the first of them need not be the earliest. */
+static void note_time(struct tracer *t, uint64_t time) {
+    if (!t->show.style.first_time && !t->options->absolute_times)
+        t->show.style.first_time = time;
+}
+
 static bool take_record(void *context, const uint8_t *bytes, size_t size) {
     struct tracer *t = context;
     const struct call_record *record = (const void *)bytes;
@@ -51,8 +57,11 @@ static bool take_record(void *context, const uint8_t *bytes, size_t size) {
         strbuf_add(&t->early, bytes, size);
         return false;
     }
-    if (record->time >= t->from && !(size > SHORT_RECORD && is_ignored(t, record->pid)))
-        threads_take_record(&t->show.threads, record, size);
+    if (size > SHORT_RECORD && is_ignored(t, record->pid))
+        return true;
+    if (record->kind == RECORD_ENTRY)
+        note_time(t, record->time);
+    threads_take_record(&t->show.threads, record, size);
     return true;
 }
 
@@ -72,14 +81,26 @@ static void take_sample(void *context, const struct sample *sample) {
     take_calls_until(t, sample->time);
     if (is_ignored(t, sample->pid))
         return;
+    note_time(t, sample->time);
     if (sample->event == t->stack_event)
         show_stack_of_call(&t->show, t->sampler.machine, sample);
     else
-        show_event(&t->show, t->sampler.machine, t->events->specs.items[sample->event].name,
-                   t->formats.items[sample->event], sample);
+        show_event(&t->show, t->sampler.machine, &t->shown.items[sample->event], sample);
 }
 
 /* Setting up */
+
+static const struct call_type *entered_call(const struct call_table *table,
+                                            const struct event_format *format) {
+    if (!format || !streq(format->category, "syscalls") || !starts_with(format->name, "sys_enter_"))
+        return NULL;
+    const char *name = format->name + strlen("sys_enter_");
+    int number = syscall_number(streq(name, "umount") ? "umount2" : name);
+    if (number < 0 && starts_with(name, "new")) /* as in newstat */
+        number = syscall_number(name + strlen("new"));
+    return number >= 0 && number < CALL_NUMBERS && table->calls[number].name ? &table->calls[number]
+                                                                             : NULL;
+}
 
 static bool learn_formats(struct tracer *t, struct error *err) {
     vec_each (spec, &t->events->specs) {
@@ -88,7 +109,8 @@ static bool learn_formats(struct tracer *t, struct error *err) {
             !(format = tracefs_event_format(&t->events->arena, spec->tracepoint.category,
                                             spec->tracepoint.name, err)))
             return false;
-        vec_push(&t->formats, format);
+        vec_push(&t->shown,
+                 (struct shown_event){spec->name, format, entered_call(t->options->table, format)});
     }
     return true;
 }
@@ -118,9 +140,18 @@ static bool open_events(struct tracer *t, const struct target *target, struct sa
     return learn_formats(t, err);
 }
 
-static void plan_calls(const struct trace_options *options, struct call_plan *plans) {
+/* A tracepoint has only the address of a call's text. */
+static bool needs_call(const struct tracer *t, const struct shown_event *event) {
+    return t->options->with_lines && event->call && call_type_takes_text(event->call);
+}
+
+static void plan_calls(struct tracer *t, struct call_plan *plans) {
+    const struct trace_options *options = t->options;
     for (size_t i = 0; i <= OTHER_CALL; i++)
-        plans[i].is_wanted = selection_has(&options->selection, i);
+        plans[i].is_wanted = options->with_calls && selection_has(&options->selection, i);
+    vec_each (event, &t->shown)
+        if ((event->awaits_call = needs_call(t, event)))
+            plans[event->call - options->table->calls].is_wanted = true;
     for (size_t i = 0; i < CALL_NUMBERS; i++) {
         const struct call_type *call = &options->table->calls[i];
         plans[i].is_exec = call->name && starts_with(call->name, "execve");
@@ -158,7 +189,7 @@ static bool start_calls(struct tracer *t, size_t ring_size, struct error *err) {
     if (!programs_open(&t->programs, request, err))
         return false;
     struct trace_control *control = t->programs.control;
-    plan_calls(t->options, control->plans);
+    plan_calls(t, control->plans);
     vec_each (cpu, &run->target->cpus)
         control->is_wanted_cpu[MIN(*cpu, MOST_CPUS - 1)] = true;
     for (size_t i = 0; run->is_system_wide && i < t->ignored.len; i++)
@@ -171,6 +202,17 @@ static bool start_calls(struct tracer *t, size_t ring_size, struct error *err) {
     return true;
 }
 
+static void start_calls_for_events(struct tracer *t, size_t ring_size) {
+    struct error why;
+    bool is_needed = false;
+    vec_each (event, &t->shown)
+        is_needed |= needs_call(t, event);
+    if (is_needed && !start_calls(t, ring_size, &why)) {
+        notice("the paths of system calls are shown as addresses: %s", why.what);
+        programs_close(&t->programs);
+    }
+}
+
 static bool start(struct tracer *t, const struct target *target, struct sampling *sampling,
                   struct error *err) {
     vec_each (pid, &t->options->ignored_pids)
@@ -179,11 +221,14 @@ static bool start(struct tracer *t, const struct target *target, struct sampling
     if (target_is_system_wide(target))
         bystanders_list(t->show.out.fd, &t->ignored);
     if (!open_events(t, target, sampling, err) ||
-        (t->options->with_calls && !start_calls(t, sampling->ring_size, err)) ||
-        (t->events->specs.len && !sampler_begin(&t->sampler, err)))
+        (t->options->with_calls && !start_calls(t, sampling->ring_size, err)))
+        return false;
+    if (!t->options->with_calls)
+        start_calls_for_events(t, sampling->ring_size);
+    if (t->events->specs.len && !sampler_begin(&t->sampler, err))
         return false;
     if (sampling->delay_ns)
-        t->from = clock_ns(CLOCK_MONOTONIC) + sampling->delay_ns;
+        t->show.from = clock_ns(CLOCK_MONOTONIC) + sampling->delay_ns;
     favour_reader();
     return run_start(&t->sampler.run, err);
 }
@@ -201,7 +246,7 @@ static bool follow(struct tracer *t, struct error *err) {
         if ((bytes = take_calls_until(t, now)) < 0)
             return fail(err, errno, NULL, "cannot read the buffer of system calls");
         if (is_watched)
-            threads_announce_older(&t->show.threads, now - LONG_CALL_NS);
+            threads_announce_older(&t->show.threads, LONG_CALL_NS, now);
         output_flush(&t->show.out);
         pipeline_expire(&t->pipeline);
     }
@@ -220,7 +265,7 @@ static void warn(const struct tracer *t) {
     if (misses)
         notice("lost %lu entries or exits, which came while the kernel was recording another",
                misses);
-    if (control->passed_32_bit)
+    if (control->passed_32_bit && t->options->with_calls)
         notice("%lu calls of 32-bit programs are left out; without -e they are shown by number",
                control->passed_32_bit);
 }
@@ -255,7 +300,7 @@ int trace_run(const struct target *target, struct event_list *events, struct sam
         run_close(&t.sampler.run);
     pipeline_close(&t.pipeline);
     strbuf_free(&t.early);
-    vec_free(&t.formats);
+    vec_free(&t.shown);
     vec_free(&t.ignored);
     return show_close(&t.show, ok ? err : &(struct error){0}) ? status : 1;
 }

@@ -67,7 +67,24 @@ static size_t count_fields(const struct tep_format_field *field) {
     return count;
 }
 
-static const struct event_format *convert(struct arena *arena, const struct tep_event *event) {
+/* Whether a `print fmt` has "NAME=0x%lx", "NAME={0x%x,...}", "NAME=%pS" or the like. */
+static bool is_shown_in_hex(const char *print_fmt, const char *name) {
+    for (const char *at = print_fmt; *name && (at = strstr(at, name)); at++) {
+        const char *next = at + strlen(name);
+        if (at == print_fmt || !strchr(" \"(", at[-1]) || *next++ != '=')
+            continue;
+        bool is_list = *next == '{';
+        next += strspn(next, "{0x");
+        if (*next++ != '%')
+            continue;
+        next += strspn(next, "#0123456789hlLz");
+        return *next == 'x' || *next == 'X' || (*next == 'p' && (is_list || next[1] != 'I'));
+    }
+    return false;
+}
+
+static const struct event_format *convert(struct arena *arena, const struct tep_event *event,
+                                          const char *print_fmt) {
     struct event_field *fields =
         arena_array(arena, struct event_field,
                     count_fields(event->format.common_fields) + count_fields(event->format.fields));
@@ -76,8 +93,10 @@ static const struct event_format *convert(struct arena *arena, const struct tep_
         fields[count] = convert_field(arena, f);
         fields[count++].is_common = true;
     }
-    for (const struct tep_format_field *f = event->format.fields; f; f = f->next)
-        fields[count++] = convert_field(arena, f);
+    for (const struct tep_format_field *f = event->format.fields; f; f = f->next) {
+        fields[count] = convert_field(arena, f);
+        fields[count++].is_hex = is_shown_in_hex(print_fmt, f->name);
+    }
     struct event_format *format = arena_new(arena, struct event_format);
     *format = (struct event_format){arena_strdup(arena, event->system),
                                     arena_strdup(arena, event->name), event->id, fields, count};
@@ -150,7 +169,10 @@ const struct event_format *event_format_parse(struct arena *arena, const char *c
                                               const char *text, size_t size) {
     struct tep_handle *tep = format_parser_new(sizeof(long));
     const struct tep_event *event = add_fields_only(tep, category, text, size);
-    const struct event_format *format = event ? convert(arena, event) : NULL;
+    size_t fields_size = size_of_fields(text, size);
+    char *print_fmt = xstrndup(text + fields_size, size - fields_size);
+    const struct event_format *format = event ? convert(arena, event, print_fmt) : NULL;
+    free(print_fmt);
     tep_free(tep);
     return format;
 }

@@ -73,6 +73,31 @@ TEST_EVERYWHERE(trace_decodes_socket_addresses) {
         "sendto(fd: -1, buff: \"ping\", len: 4, addr: { .family: INET6, port: 7, addr: ::1 }");
 }
 
+TEST_EVERYWHERE(trace_decodes_vectors_commands_and_deleted_files) {
+    char *calls = calls_of("buffers");
+    expect_line(calls, "writev(fd: 40<socket>, vec: [\"head\", ...], vlen: 2) = 8");
+    expect_contains(calls, "ubuf: \"he\", size: 2, flags: TRUNC) = 8\n");
+    expect_line(calls, "fcntl(fd: 41<./gone (deleted)>, cmd: SETFL, arg: APPEND|NONBLOCK) = 0");
+    expect_contains(calls, "cmd: GETLK, arg: P) = 0\n");
+    expect_match(calls, "^pselect6.*, sig: P. = 0$");
+    expect_contains(calls, "sig: PIPE, act: { .sa_handler: IGN }, oact: { .sa_handler: ");
+    expect_match(calls, "^syscall_out_of_range.* ENOSYS ");
+}
+
+TEST_EVERYWHERE(trace_decodes_the_tracepoints_of_calls) {
+    struct result r = TROWEL("trace", "-e", "syscalls:sys_*_openat,syscalls:sys_enter_lseek",
+                             "workloads/calls", "files");
+    expect_match(r.err, "sys_enter_openat.dfd: CWD, filename: \"/not/in/memory\", flags: RDONLY.\n"
+                        ".*sys_exit_openat.* ret: -2.$");
+    expect_contains(r.err, "sys_enter_lseek(fd: 40, offset: -3, whence: END)\n");
+    expect_int(count_matches(r.err, "sys_enter_openat"), count_matches(r.err, "sys_exit_openat"));
+    expect_int(count_matches(r.err, "^.+$"), count_matches(r.err, " syscalls:sys_"));
+    r = TROWEL("trace", "-e", "syscalls:sys_enter_openat", "--filter", "flags & 64",
+               "workloads/calls", "buffers");
+    expect_int(count_matches(r.err, "^.+$"), 1);
+    expect_contains(r.err, "filename: \"gone\", flags: WRONLY|CREAT, mode: 0600)\n");
+}
+
 TEST(trace_decodes_signals) {
     char *calls = calls_of("signals");
     expect_line(calls, "rt_sigprocmask(how: BLOCK, nset: [HUP USR2], sigsetsize: 8) = 0");

@@ -65,6 +65,44 @@ TEST_EVERYWHERE(trace_summary_counts_exactly) {
     expect_match(r.err, "^   chdir +4 +3 .*\n\t+ENOENT: 2\n\t+ENOTDIR: 1$");
 }
 
+TEST(trace_summary_counts_events) {
+    struct result r =
+        TROWEL("trace", "-s", "-e", "syscalls:sys_*_getppid", "workloads/getppid", "21");
+    expect_match(r.err, "^ getppid \\([0-9]+\\), 42 events, 100.0%$");
+    expect_contains(r.err,
+                    " 21  syscalls:sys_enter_getppid\n         21  syscalls:sys_exit_getppid\n");
+    expect_lacks(r.err, "errors");
+    r = TROWEL("trace", "-s", "-e", "getppid,sched:sched_process_exit", "workloads/getppid", "21");
+    expect_int(count_matches(r.err, "^ getppid .*, 43 events, 100.0%$"), 1);
+    expect_match(r.err, "^   getppid +21 ");
+    expect_match(r.err, "^ +1  sched:sched_process_exit$");
+}
+
+TEST(trace_counts_time_from_the_first_call_to_begin) {
+    struct result r = TROWEL("trace", "-e", "wait4,exit_group", "sh", "-c", "sleep 0.2; true");
+    expect_match(r.err, "^ +[0-9]{3,}\\.[0-9]+ .* sleep/[0-9]+ exit_group");
+    expect_match(r.err, "^ +0\\.000 .* wait4");
+}
+
+TEST(trace_with_a_delay_shows_the_calls_that_outlast_it) {
+    struct result r = TROWEL("trace", "-D", "300", "-e", "execve,clock_nanosleep", "sleep", "0.6");
+    expect_int(count_matches(r.err, " clock_nanosleep.*tv_nsec: 600000000 .* = 0$"), 1);
+}
+
+TEST(trace_continues_only_a_call_that_it_has_shown) {
+    struct result r = TROWEL("trace", "--failure", "-e", "chdir,syscalls:sys_exit_chdir", "perl",
+                             "-e", "chdir '/no/such'");
+    expect_match(r.err, "[0-9] chdir.filename: \"/no/such\". += -1 ENOENT");
+    expect_lacks(r.err, "continued");
+}
+
+TEST(trace_keeps_the_file_that_it_replaces) {
+    save_file("out", "earlier\n");
+    TROWEL("trace", "-o", "out", "-e", "exit_group", "true");
+    expect_text(load_file("out.old"), "earlier\n");
+    expect_text(shell("stat -c %%a out").out, "600\n");
+}
+
 static struct job start_blocked_reader(void) {
     struct job reader = START("bash", "-c", "mkfifo in; echo ready; exec cat <>in >copy");
     job_await(&reader, "ready");
@@ -147,6 +185,7 @@ TEST(trace_names_what_is_wrong) {
     expect_contains(TROWEL("trace", "--duration", "1s", "true").err,
                     "--duration needs milliseconds");
     expect_contains(TROWEL("trace", "--no-syscalls", "true").err, "nothing to trace");
+    expect_contains(TROWEL("trace", "-i", "perf.data").err, "trowel script -i");
     r = TROWEL("trace", "-o", "/dev/full", "true");
     expect_status(&r, 1);
     expect_contains(r.err, "No space left");

@@ -15,6 +15,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -46,6 +47,22 @@ static void files(void) {
     syscall(SYS_openat, AT_FDCWD, 8L, O_RDONLY, 0);
     open(memset(long_path, 'x', sizeof(long_path) - 1), O_RDONLY);
     syscall(999, 1L, 2L, 3L, 4L, 5L, 6L);
+}
+
+static void buffers(void) {
+    char text[] = "never sent";
+    int pair[2];
+    socketpair(AF_UNIX, SOCK_DGRAM, 0, pair);
+    dup2(pair[0], 40);
+    writev(40, (struct iovec[]){{"head", 4}, {"tail", 4}}, 2);
+    recv(pair[1], text, 2, MSG_TRUNC);
+    dup2(open("gone", O_WRONLY | O_CREAT, 0600), 41);
+    unlink("gone");
+    fcntl(41, F_SETFL, O_NONBLOCK | O_APPEND);
+    fcntl(41, F_GETLK, &(struct flock){0});
+    syscall(SYS_pselect6, 0, NULL, NULL, NULL, &(struct timespec){0}, (long[2]){0});
+    signal(SIGPIPE, SIG_IGN);
+    syscall(-1);
 }
 
 static void sockets(void) {
@@ -124,7 +141,7 @@ int main(int argc, char **argv) {
         void (*play)(void);
     } scenes[] = {{"files", files},       {"sockets", sockets}, {"signals", signals},
                   {"exec", thread_execs}, {"denied", denied},   {"nested", outer},
-                  {"32", old_abi}};
+                  {"32", old_abi},        {"buffers", buffers}};
     for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++)
         if (argc == 2 && strcmp(argv[1], scenes[i].name) == 0)
             scenes[i].play();

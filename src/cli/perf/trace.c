@@ -18,6 +18,7 @@ enum {
     OPTION_COMM,
     OPTION_NO_COMM,
     OPTION_SORT_EVENTS,
+    OPTION_NO_INHERIT,
 };
 
 static const struct option_spec options[] = {
@@ -26,7 +27,7 @@ static const struct option_spec options[] = {
     {'a', "all-cpus", NULL, "trace the whole system"},
     {'C', "cpu", "LIST", "trace only these CPUs, such as 0,2-3"},
     {'u', "uid", "USER", "trace the processes that a user is running"},
-    {'i', "no-inherit", NULL, "leave out new threads and children"},
+    {OPTION_NO_INHERIT, "no-inherit", NULL, "leave out new threads and children"},
     {OPTION_FILTER_PIDS, "filter-pids", "PID,...", "leave out these processes"},
     {'e', "event", "NAME,...",
      "system calls, globs, tracepoints and probes; !NAME,... leaves calls out", "SYSCALL EVENT"},
@@ -54,6 +55,7 @@ static const struct option_spec options[] = {
      "show the kernel's frames in a call's stack too"},
     {'m', "mmap-pages", "N", "the size of the buffers, in pages or with K, M or G"},
     {OPTION_SORT_EVENTS, "sort-events", NULL, "has no effect: events are always in order"},
+    {'i', "input", "FILE", NULL},
     {'f', "force", NULL, NULL},
     {0},
 };
@@ -93,6 +95,9 @@ static bool take_option(struct trace_options *trace, struct measuring *m, int id
     case 'e':
         return selection_parse(&trace->selection, trace->table, args->value, &m->events, err);
     case 'i':
+        return fail(err, 0, "`trowel script -i FILE` prints the events of one",
+                    "trace reads no recordings");
+    case OPTION_NO_INHERIT:
         return m->target.no_inherit = true;
     case 'o':
         return (trace->output_path = args->value);
@@ -120,8 +125,7 @@ static bool choose_what_to_show(struct trace_options *trace, const struct measur
                                 bool no_calls, struct error *err) {
     bool names_calls = trace->selection.has_wanted || trace->selection.has_unwanted;
     trace->with_lines |= !trace->with_summary;
-    trace->with_calls = !no_calls && (trace->with_calls || names_calls || trace->with_summary ||
-                                      !m->events.specs.len);
+    trace->with_calls = !no_calls && (trace->with_calls || names_calls || !m->events.specs.len);
     return trace->with_calls || m->events.specs.len ||
            fail(err, 0, "name a tracepoint or probe with -e",
                 "--no-syscalls leaves nothing to trace");
