@@ -4,8 +4,10 @@
 #include "ir/passes.h"
 #include "sys/closer.h"
 #include "sys/file.h"
+#include "sys/perf_event.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -48,19 +50,18 @@ static void end_function(struct ir_function *fn, ir_ref result) {
     ir_drop_dead(fn);
 }
 
-static void explain_refusal(struct kit *kit, const struct bytecode *code) {
+static void explain_refusal(struct kit *kit, enum bpf_prog_type type, const struct bytecode *code) {
     LIBBPF_OPTS(bpf_prog_load_opts, options, .log_level = 1, .log_size = LOG_SIZE,
                 .log_buf = xcalloc(LOG_SIZE, 1));
     refused(kit, "a BPF program");
-    close_if_open(
-        bytecode_load(&kit->loading, code, BPF_PROG_TYPE_RAW_TRACEPOINT, kit->name, options));
+    close_if_open(bytecode_load(&kit->loading, code, type, kit->name, options));
     size_t len = strlen(options.log_buf);
     if (len && kit->err->cause)
         error_advise(kit->err, "its verifier ends with: %s", options.log_buf + len - MIN(len, 400));
     free(options.log_buf);
 }
 
-static int load(struct kit *kit, ir_ref result) {
+static int load(struct kit *kit, enum bpf_prog_type type, ir_ref result) {
     struct bytecode code = {0};
     LIBBPF_OPTS(bpf_prog_load_opts, options);
     end_function(kit->fn, result);
@@ -69,21 +70,32 @@ static int load(struct kit *kit, ir_ref result) {
         return -1;
     }
     kit->loading.maps = kit->maps.items;
-    int fd = bytecode_load(&kit->loading, &code, BPF_PROG_TYPE_RAW_TRACEPOINT, kit->name, options);
+    int fd = bytecode_load(&kit->loading, &code, type, kit->name, options);
     if (fd < 0)
-        explain_refusal(kit, &code);
+        explain_refusal(kit, type, &code);
     else
         vec_push(&kit->programs, fd);
     return fd;
 }
 
 void kit_attach(struct kit *kit, const char *tracepoint) {
-    int program = load(kit, ir_const(kit->fn, 0));
+    int program = load(kit, BPF_PROG_TYPE_RAW_TRACEPOINT, ir_const(kit->fn, 0));
     int link = program < 0 ? -1 : bpf_raw_tracepoint_open(tracepoint, program);
     if (link < 0)
         refused(kit, arena_printf(&kit->arena, "the tracepoint %s", tracepoint));
     else
         vec_push(&kit->links, link);
+}
+
+/* A program on any counter of a probe runs for all of them. It gets one of its own: a counter that
+ * a thread has inherited takes the program away when that thread ends. */
+void kit_attach_to_probe(struct kit *kit, uint64_t id, ir_ref result) {
+    struct perf_event_attr attr = {PERF_TYPE_TRACEPOINT, sizeof(attr), id, .disabled = true};
+    int program = load(kit, BPF_PROG_TYPE_KPROBE, result);
+    int counter = program < 0 ? -1 : perf_event_open(&attr, 0, -1, -1, 0);
+    if (counter < 0 || ioctl(counter, PERF_EVENT_IOC_SET_BPF, program) != 0)
+        refused(kit, "a BPF program on a probe");
+    vec_push(&kit->counters, counter);
 }
 
 uint64_t kit_misses(const struct kit *kit) {
@@ -104,7 +116,7 @@ static void find_pid_namespace(struct kit *kit) {
         return;
     kit_begin(kit);
     ir_ref pid = kit_member(kit, kit_current(kit), "task_struct.thread_pid");
-    int program = load(kit, kit_member(kit, pid, "pid.level"));
+    int program = load(kit, BPF_PROG_TYPE_RAW_TRACEPOINT, kit_member(kit, pid, "pid.level"));
     LIBBPF_OPTS(bpf_test_run_opts, run);
     if (bpf_prog_test_run_opts(program, &run) != 0)
         refused(kit, "to run a BPF program");
@@ -135,12 +147,15 @@ void kit_close(struct kit *kit) {
         return;
     kit_done(kit);
     close_in_background(kit->links.items, kit->links.len);
+    vec_each (fd, &kit->counters) /* at once, as they keep their probes from being removed */
+        close_if_open(*fd);
     vec_each (fd, &kit->programs)
         close(*fd);
     vec_each (fd, &kit->maps)
         close_if_open(*fd);
     close_if_open(kit->loading.btf);
     vec_free(&kit->links);
+    vec_free(&kit->counters);
     vec_free(&kit->programs);
     vec_free(&kit->maps);
     *kit = (struct kit){0};

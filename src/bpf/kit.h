@@ -21,7 +21,7 @@ struct kit {
     struct kernel_btf *btf;
     struct hashmap structs; /* those that have been looked up there */
     struct load_context loading;
-    int_vec links;
+    int_vec links, counters;
     uint32_t pid_level, pid_namespace; /* ours; the level of the first one is 0 */
 };
 
@@ -41,6 +41,9 @@ void *kit_shared_map(struct kit *kit, size_t size, int *number);
 void kit_begin(struct kit *kit);
 /* Ends it, and attaches it to a raw tracepoint. */
 void kit_attach(struct kit *kit, const char *tracepoint);
+/* Ends it, and has it run before each sample of the probe with that tracepoint id, with the
+ * registers as its context. If it returns 0 there is no sample. */
+void kit_attach_to_probe(struct kit *kit, uint64_t id, ir_ref result);
 /* How many firings the kernel has skipped because the program was already running on that CPU. */
 uint64_t kit_misses(const struct kit *kit);
 

@@ -53,6 +53,15 @@ static bool add_spec(struct placing *p, struct event_spec spec, const struct pro
     spec.is_probe = true;
     spec.may_be_uprobe = spec.probe->kind != PROBE_KERNEL;
     spec.probe = NULL;
+    vec_each (field, &event->sites.items->fields) {
+        if (!field->indexed)
+            continue;
+        struct usdt_argument *from = arena_new(arena, struct usdt_argument);
+        *from = *field->indexed;
+        from->text = NULL; /* it goes with the finder */
+        vec_push_in(arena, &spec.indexed,
+                    (struct indexed_field){event_format_field(format, field->name), from});
+    }
     vec_push_in(arena, &p->list->specs, spec);
     return true;
 }
@@ -97,6 +106,7 @@ bool events_place_probes(struct event_list *list, const struct target *target, b
     list->specs = (__typeof__(given)){0};
     vec_each (spec, &given) {
         p.finder.with_usual_fields = with_fields || spec->filter;
+        p.finder.with_indexed = with_fields && !spec->filter;
         if (spec->probe)
             ok = ok && place(&p, spec, err);
         else

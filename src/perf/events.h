@@ -6,6 +6,12 @@
 #include "perf/event_names.h"
 #include "tracefs/events.h"
 
+/* A field that the kernel leaves 0: see indexed.h. */
+struct indexed_field {
+    const struct event_field *field;
+    const struct usdt_argument *from;
+};
+
 struct event_spec {
     const char *name;
     struct perf_event_attr attr;
@@ -22,6 +28,7 @@ struct event_spec {
     const struct probe_request *probe; /* until it is placed; `name` is then what the user knows */
     bool is_probe, may_be_uprobe;      /* whoever has placed it */
     bool is_part; /* further sites of the event before it, which have other fields */
+    VEC(struct indexed_field) indexed;
 
     /* These are set when it is opened. */
     bool is_unsupported;

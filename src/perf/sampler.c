@@ -2,6 +2,7 @@
 
 #include "perf/event_probes.h"
 #include "perf/frames.h"
+#include "perf/indexed.h"
 #include "sym/kernel.h"
 #include "sym/procfs.h"
 #include "sys/clock.h"
@@ -45,6 +46,8 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     if (sampler->is_delayed || !record_decode_sample(&spec->attr, record, &raw))
         return;
     raw.sample.event = event;
+    if (spec->indexed.len)
+        indexed_fill(sampler->indexed, spec, &raw.sample);
     sample_fill_frames(&raw, &spec->attr, sampler->machine, frames);
     /* Frame pointers do not show where a thread starts. */
     raw.sample.is_cut &= sampler->sampling->stacks == STACKS_UNWOUND;
@@ -108,10 +111,12 @@ bool sampler_open(struct sampler *sampler, const struct target *target, struct e
         spec->attr.watermark = true;
         spec->attr.wakeup_watermark = MIN(ring_size / 4, WAKE_UP_BYTES);
     }
-    return run_prepare(&sampler->run, target, err) &&
-           counters_open(&sampler->counters, events, &sampler->run, true,
-                         sampler->run.starts_on_exec, err) &&
-           connect_counters(sampler, ring_size, err);
+    if (!run_prepare(&sampler->run, target, err) ||
+        !counters_open(&sampler->counters, events, &sampler->run, true, sampler->run.starts_on_exec,
+                       err))
+        return false;
+    sampler->indexed = indexed_open(events);
+    return connect_counters(sampler, ring_size, err);
 }
 
 static void learn_process(struct sampler *sampler, pid_t pid) {
@@ -155,6 +160,7 @@ static void find_blocked_threads(struct sampler *sampler) {
 
 void sampler_drain(struct sampler *sampler) {
     perf_rings_drain(sampler->rings);
+    indexed_collect(sampler->indexed);
 }
 
 static void on_tick(void *sampler) {
@@ -287,10 +293,12 @@ void sampler_end(struct sampler *sampler) {
     waits_end_all(&sampler->waits, now, deliver, sampler);
     count_last_losses(sampler);
     name_silent_probes(sampler);
+    indexed_warn(sampler->indexed);
 }
 
 void sampler_close(struct sampler *sampler) {
     perf_rings_close(sampler->rings);
+    indexed_close(sampler->indexed);
     counters_close(&sampler->counters, sampler->events);
     run_close(&sampler->run);
     waits_end_all(&sampler->waits, 0, NULL, NULL);

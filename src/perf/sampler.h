@@ -27,6 +27,7 @@ struct sampler {
     struct perf_rings *rings;
     struct hashmap events_by_id;
     struct waits waits;
+    struct indexed_reader *indexed; /* or NULL */
     bool is_delayed;
 };
 

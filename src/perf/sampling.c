@@ -140,6 +140,11 @@ size_t sampling_configure(const struct sampling *sampling, struct event_list *ev
                       (sampling->with_address ? PERF_SAMPLE_ADDR : 0);
     vec_each (spec, &events->specs)
         common |= spec->attr.type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_CPU : 0;
+    /* These times must be read from a clock that we can see: the end of a wait that is still going
+     * on, and when an indexed argument was read. */
+    bool needs_clock = sampling->states != ON_CPU;
+    vec_each (spec, &events->specs)
+        needs_clock |= spec->indexed.len > 0;
     uint64_t frequency = allowed_frequency(sampling);
     vec_each (spec, &events->specs) {
         struct perf_event_attr *attr = &spec->attr;
@@ -147,8 +152,7 @@ size_t sampling_configure(const struct sampling *sampling, struct event_list *ev
         attr->sample_id_all = true;
         attr->read_format = PERF_FORMAT_LOST;
         attr->exclude_idle |= sampling->without_idle && attr->type == PERF_TYPE_SOFTWARE;
-        /* The end of a wait that is still going on must be read from a clock that we can see. */
-        attr->use_clockid = sampling->has_clock || sampling->states != ON_CPU;
+        attr->use_clockid = sampling->has_clock || needs_clock;
         attr->clockid = sampling->has_clock ? sampling->clock
                         : attr->use_clockid ? CLOCK_MONOTONIC
                                             : 0;

@@ -8,6 +8,9 @@
 
 enum { LONGEST_FIELD_NAME = 28 }; /* the kernel takes 32, and we may add an ending */
 
+#define INDEXED_ADVICE                                                                             \
+    "a script can read it; so can record and trace, as a number and without --filter"
+
 /* A value on its way to being a fetch argument. */
 struct value {
     enum {
@@ -30,6 +33,7 @@ struct making {
     const struct probe_request *request;
     struct probe_spot *spot;
     const char *argument;
+    const struct usdt_argument *indexed;
     bool is_user;   /* a kernel probe is to read a process's memory */
     bool is_absent; /* the failure is that of this spot alone */
     struct error *err;
@@ -128,12 +132,16 @@ static bool start_from_site(struct making *m, size_t number, struct value *v) {
     v->type = ctype_scalar(m->arena, from->is_float ? CTYPE_FLOAT : CTYPE_INTEGER, "", from->size,
                            from->is_signed);
     v->offset = from->value;
-    if ((m->is_absent = from->kind == USDT_UNREADABLE ||
-                        (from->kind == USDT_MEMORY && from->index != NO_REGISTER)))
-        return fail(m->err, 0, from->kind == USDT_MEMORY ? "a script can read it" : NULL,
+    bool is_indexed = from->kind == USDT_MEMORY && from->index != NO_REGISTER;
+    if ((m->is_absent = from->kind == USDT_UNREADABLE || (is_indexed && !m->finder->with_indexed)))
+        return fail(m->err, 0, is_indexed ? INDEXED_ADVICE : NULL,
                     "arg%zu of %s:%s is %s, which an event cannot fetch", number, site->provider,
                     site->name, from->text);
-    if (from->kind == USDT_CONSTANT) {
+    if (is_indexed) {
+        m->indexed = from;
+        v->where = VALUE_CONSTANT;
+        v->offset = 0;
+    } else if (from->kind == USDT_CONSTANT) {
         unsigned unused = 64 - 8 * from->size;
         v->where = VALUE_CONSTANT;
         v->offset = from->is_signed ? (uint64_t)((int64_t)(v->offset << unused) >> unused)
@@ -364,6 +372,10 @@ static bool is_string_type(const char *type) {
     return streq(type, "string") || streq(type, "ustring");
 }
 
+static bool is_number_type(const char *type) {
+    return *type && strchr("usx", *type) && !type[1 + strspn(type + 1, "123468")];
+}
+
 static bool is_kernel_type(struct arena *arena, const char *type) {
     static const char names[][8] = {"u8",   "u16",    "u32",    "u64", "s8",  "s16",
                                     "s32",  "s64",    "x8",     "x16", "x32", "x64",
@@ -472,10 +484,14 @@ static bool add_field(struct making *m, probe_field_vec *fields) {
     if (!evaluate(m, expression, m->request->is_point || (asked && !asked[1]), &v) ||
         !choose_type(m, &v, asked, &field.type))
         return false;
+    if ((m->is_absent = m->indexed && asked && !is_number_type(asked)))
+        return fail(m->err, 0, INDEXED_ADVICE, "%s is %s, which an event cannot fetch as a %s",
+                    v.name, m->indexed->text, asked);
     if (!name && v.name)
         field.name = free_name(m->arena, fields, v.name);
     field.fetch = fetch_text(m, &v, true);
-    field.is_constant = v.where == VALUE_CONSTANT && !asked && !v.bits;
+    field.is_constant = v.where == VALUE_CONSTANT && !asked && !v.bits && !m->indexed;
+    field.indexed = m->indexed;
     field.constant = (int64_t)v.offset;
     vec_push_in(m->arena, fields, field);
     return true;

@@ -9,6 +9,7 @@ struct probe_field {
     const char *type;  /* such as "s32", or NULL for the kernel's choice */
     bool is_constant;  /* and so `type` may be any that holds `constant` */
     int64_t constant;
+    const struct usdt_argument *indexed; /* which the kernel cannot fetch, and records as 0 */
 };
 
 typedef VEC(struct probe_field) probe_field_vec;

@@ -29,6 +29,7 @@ struct probe_finder {
     const char *source_root;
     bool without_inlined;   /* inlined copies of a function get no probe */
     bool with_usual_fields; /* a probe without arguments records those that are known */
+    bool with_indexed;      /* the caller fills in fields that are `indexed` */
     bool is_offline;        /* nothing will be placed, so the files need not be this machine's */
 
     /* The rest is private. */

@@ -127,6 +127,11 @@ static bool same_text(const char *a, const char *b) {
     return a && b ? streq(a, b) : a == b;
 }
 
+/* One program reads it for all of an event's sites. */
+static const char *indexed_text(const struct probe_field *field) {
+    return field->indexed ? field->indexed->text : NULL;
+}
+
 static bool constant_fits(const struct probe_field *field, const char *type) {
     uint64_t bits;
     if (!field->is_constant || !type || !strchr("sux", *type) || !parse_u64(type + 1, 10, &bits))
@@ -144,6 +149,7 @@ static bool take_layout(const struct probe_event *event, struct probe_site *site
     for (size_t i = 0; i < model->len; i++) {
         const struct probe_field *wanted = &model->items[i], *field = &site->fields.items[i];
         if (!same_text(field->name, wanted->name) ||
+            !same_text(indexed_text(field), indexed_text(wanted)) ||
             !(same_text(field->type, wanted->type) || constant_fits(field, wanted->type)))
             return false;
     }

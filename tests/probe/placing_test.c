@@ -65,7 +65,6 @@ GUEST_TEST(one_step_probes_record_their_arguments) {
         "record", "-e", "sdt_shop:sale arg1 item=arg2:string,usdt:" SHOP ":shop:[crs][leh][ofe]*",
         "-e", "uprobe:" SHOP ":sell,ur:" SHOP ":sell,u:" SHOP ":receipt,ur:" SHOP ":receipt", "-e",
         "uprobe:libc:mkfifo", SHOP, "2");
-    expect_contains(r.err, "which an event cannot fetch: it is left out");
     expect_line(r.err, "trowel: uprobe:libc:mkfifo never fired");
     expect_text(recorded(), "sdt_shop:sale arg1=0 item=\"spade\"\n"
                             "uprobe:" SHOP ":sell order=ADDRESS count=1 till=\"north\"\n"
@@ -78,7 +77,7 @@ GUEST_TEST(one_step_probes_record_their_arguments) {
                             "ur:" SHOP ":receipt retval=\"small\"\n"
                             "usdt:" SHOP ":shop:refund arg1=-3\n"
                             "usdt:" SHOP ":shop:refund arg1=-5000000000\n"
-                            "usdt:" SHOP ":shop:shelf arg1=1\n"
+                            "usdt:" SHOP ":shop:shelf arg1=1 arg2=20\n"
                             "usdt:" SHOP ":shop:close arg1=251\n");
     expect_text(definitions(), before);
 }
@@ -91,6 +90,28 @@ GUEST_TEST(trace_shows_one_step_probes) {
                                 "uprobe:" SHOP ":sell(count: 2, till: \"north\")\n"
                                 "sdt_shop:refund(arg1: -3)\nsdt_shop:refund(arg1: -5000000000)\n");
     expect_text(definitions(), before);
+}
+
+GUEST_TEST(trace_shows_a_probes_fields_as_their_types_say) {
+    OK("trace", "-o", "lines", "-e",
+       "uprobe:workloads/lookups:look_up table pair=table:s32[2] at:x", "workloads/lookups", "2");
+    expect_int(
+        count_matches(load_file("lines"), "table: 0x[0-9a-f]+, pair: .-1, -2., at: 0x[01].$"), 6);
+}
+
+GUEST_TEST(indexed_arguments_are_read_in_every_thread) {
+    const char *probe = "usdt:workloads/lookups:found";
+    expect_lacks(OK("record", "-e", probe, "workloads/lookups", "2000").err, "trowel:");
+    expect_text(
+        shell("trowel script -F trace | awk -F '[ =]+' '$(NF - 2) + $NF == -1' | wc -l").out,
+        "6000\n");
+    expect_int(count_matches(OK("trace", "-e", probe, "workloads/lookups", "2").err,
+                             "arg1: -1, arg2: 0.$|arg1: -2, arg2: 1.$"),
+               6);
+    expect_contains(OK("trace", "-e", probe, "--filter", "arg2 == 1", "workloads/lookups", "2").err,
+                    "which an event cannot fetch: it is left out");
+    expect_contains(TROWEL("trace", "-e", xasprintf("%s arg1:string", probe), "true").err,
+                    "cannot fetch as a string");
 }
 
 GUEST_TEST(one_step_probes_are_found_in_libraries_and_python) {

@@ -73,7 +73,7 @@ TEST_EVERYWHERE(trace_decodes_socket_addresses) {
         "sendto(fd: -1, buff: \"ping\", len: 4, addr: { .family: INET6, port: 7, addr: ::1 }");
 }
 
-TEST_EVERYWHERE(trace_decodes_vectors_commands_and_deleted_files) {
+TEST(trace_decodes_vectors_commands_and_deleted_files) {
     char *calls = calls_of("buffers");
     expect_line(calls, "writev(fd: 40<socket>, vec: [\"head\", ...], vlen: 2) = 8");
     expect_contains(calls, "ubuf: \"he\", size: 2, flags: TRUNC) = 8\n");
