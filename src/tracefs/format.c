@@ -5,7 +5,7 @@
 #include <traceevent/event-parse.h>
 
 /* libtraceevent loses a token or two when it meets text that it cannot parse. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING)
 #include <sanitizer/lsan_interface.h>
 #else
 #define __lsan_disable()
@@ -103,30 +103,6 @@ static const struct event_format *convert(struct arena *arena, const struct tep_
     return format;
 }
 
-struct tep_handle *format_parser_new(unsigned long_size) {
-    tep_set_loglevel(TEP_LOG_NONE);
-    struct tep_handle *tep = tep_alloc();
-    if (!tep)
-        abort();
-    tep_set_long_size(tep, (int)long_size);
-    return tep;
-}
-
-/* libtraceevent recurses once for each bracket and operator of an argument, without a limit. */
-static bool would_exhaust_the_stack(const char *text, size_t size) {
-    enum { MOST = 4000 };
-    size_t depth = 0, operators = 0;
-    for (size_t i = 0; i < size && depth + operators < MOST; i++) {
-        if (text[i] == '(' || text[i] == '[' || text[i] == '{')
-            depth++;
-        else if (text[i] == ')' || text[i] == ']' || text[i] == '}')
-            depth -= depth > 0;
-        else if (text[i] && strchr("+-*/%&|^<>=!~?", text[i]))
-            operators++;
-    }
-    return depth + operators >= MOST;
-}
-
 static size_t size_of_fields(const char *text, size_t size) {
     static const char marker[] = "\nprint";
     const char *print_fmt = memmem(text, size, marker, strlen(marker));
@@ -144,35 +120,27 @@ static bool has_damaged_fields(const char *text, size_t size) {
     return in_brackets;
 }
 
-struct tep_event *format_parser_add(struct tep_handle *tep, const char *category, const char *text,
-                                    size_t size) {
-    struct tep_event *event = NULL;
-    if (has_damaged_fields(text, size) || would_exhaust_the_stack(text, size))
-        return NULL;
-    __lsan_disable();
-    bool ok = tep_parse_format(tep, &event, text, size, category) == 0;
-    __lsan_enable();
-    return ok ? event : NULL;
-}
-
-static struct tep_event *add_fields_only(struct tep_handle *tep, const char *category,
-                                         const char *text, size_t size) {
-    struct strbuf fields_only = {0};
-    strbuf_add(&fields_only, text, size_of_fields(text, size));
-    strbuf_puts(&fields_only, "\nprint fmt: \"\"\n");
-    struct tep_event *event = format_parser_add(tep, category, fields_only.data, fields_only.len);
-    strbuf_free(&fields_only);
-    return event;
-}
-
 const struct event_format *event_format_parse(struct arena *arena, const char *category,
                                               const char *text, size_t size) {
-    struct tep_handle *tep = format_parser_new(sizeof(long));
-    const struct tep_event *event = add_fields_only(tep, category, text, size);
+    if (has_damaged_fields(text, size))
+        return NULL;
+    struct strbuf fields_only = {0};
     size_t fields_size = size_of_fields(text, size);
+    strbuf_add(&fields_only, text, fields_size);
+    strbuf_puts(&fields_only, "\nprint fmt: \"\"\n");
+    tep_set_loglevel(TEP_LOG_NONE);
+    struct tep_handle *tep = tep_alloc();
+    if (!tep)
+        abort();
+    tep_set_long_size(tep, sizeof(long));
+    struct tep_event *event = NULL;
+    __lsan_disable();
+    bool ok = tep_parse_format(tep, &event, fields_only.data, fields_only.len, category) == 0;
+    __lsan_enable();
     char *print_fmt = xstrndup(text + fields_size, size - fields_size);
-    const struct event_format *format = event ? convert(arena, event, print_fmt) : NULL;
+    const struct event_format *format = ok && event ? convert(arena, event, print_fmt) : NULL;
     free(print_fmt);
     tep_free(tep);
+    strbuf_free(&fields_only);
     return format;
 }

@@ -1,5 +1,5 @@
-/* Prints an event as its `print fmt` says. libtraceevent parses that once; we compile its tree, as
- * its own interpreter is slow and trusts the offsets in a record. Text from a record is escaped. */
+/* Prints an event as its `print fmt` says, which is compiled once. Text from a record is escaped.
+ */
 #pragma once
 
 #include "base/strbuf.h"

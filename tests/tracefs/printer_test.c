@@ -70,6 +70,14 @@ TEST(printer_follows_print_fmt) {
                                                 "pointer=0x1010 bytes=ARRAY[0a, 00, 00, 01, "
                                                 "00, 00, 00, 00, 00, 00, 00, 00, 00, 00, 00, ff]"},
         {"\"%d %d %d\", sizeof(u16), sizeof(unsigned long) + 1, sizeof(REC->bytes)", "2 9 16"},
+        {"\"%d %d\", sizeof (int), sizeof ( struct page * )", "4 8"},
+        {"\"%d %d %d %d\", REC->mask - 2 - 1, REC->mask / 2 / 2, 2 * (REC->mask + 1), 1 | 6 & 2",
+         "19 5 46 3"},
+        {"\"%c%c %x \" \"%d\", REC->mask ? 'S' : ' ', '.', ((u16 *)REC->bytes)[1], (u8)-1",
+         "S. 100 255"},
+        {"\"%s|%d\", __print_symbolic(3, {1, \"a\"}, {-1, ((void *)0)}, { }), "
+         "__builtin_expect(!!(REC)->mask, 0)",
+         "0x3|1"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
         expect_text(printed(cases[i][0]), cases[i][1]);
@@ -80,7 +88,17 @@ TEST(printer_withstands_hostile_formats) {
     strbuf_repeat(&deep, '(', 200000);
     expect_contains(printed(xasprintf("\"%%d\", %s1", deep.data)), "[FAILED TO PARSE]");
     expect_contains(printed("\"%d %d\", 1"), "[FAILED TO PARSE]");
-    expect_contains(printed("\"%d\", 4 / 0"), "[FAILED TO PARSE]");
+    expect_text(printed("\"%d %d\", 4 / 0, 4 % (1 - 1)"), "0 0");
+    expect_contains(printed("\"%d\", REC->bytes[1"), "[FAILED TO PARSE]");
+    expect_contains(printed("\"%d\", sizeof (struct unknown)"), "[FAILED TO PARSE]");
+    expect_contains(printed("\"%d"), "[FAILED TO PARSE]");
+    static const char *const endless[] = {"REC->mask + ", "1 ? 1 : ", "-", "(int)", "REC->bytes["};
+    for (size_t i = 0; i < ARRAY_LEN(endless); i++) {
+        strbuf_truncate(&deep, 0);
+        for (int n = 0; n < 100000; n++)
+            strbuf_puts(&deep, endless[i]);
+        expect_contains(printed(xasprintf("\"%%d\", %s1", deep.data)), "[FAILED TO PARSE]");
+    }
     expect_contains(printed("\"%s\", __print_symbolic(REC->none, {1, \"x\"})"),
                     "[FAILED TO PARSE]");
     expect_int(strlen(printed("\"%999999999d\", 1")), 1024);

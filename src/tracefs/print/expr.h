@@ -5,12 +5,12 @@
 
 enum expr_kind {
     EXPR_CONSTANT, /* number, and text if it was written as a string */
-    EXPR_FIELD,
-    EXPR_ELEMENT, /* field[a], where an element has `number` bytes */
-    EXPR_WIDEN,   /* a, which has `number` bytes, with its sign */
-    EXPR_LENGTH,  /* of field */
-    EXPR_CHOICE,  /* a ? b : c */
-    EXPR_FLAGS,   /* the names of the bits in a, with text between them */
+    EXPR_FIELD,    /* number is the size of an element, if a cast has set that */
+    EXPR_ELEMENT,  /* field[a], where an element has `number` bytes */
+    EXPR_WIDEN,    /* a, which has `number` bytes, with its sign */
+    EXPR_LENGTH,   /* of field */
+    EXPR_CHOICE,   /* a ? b : c */
+    EXPR_FLAGS,    /* the names of the bits in a, with text between them */
     EXPR_SYMBOLIC,
     EXPR_HEX,     /* b bytes of a, with text between them */
     EXPR_ARRAY,   /* b numbers of c bytes in a */

@@ -1,316 +1,393 @@
-/* From libtraceevent's tree of a `print fmt` to ours. */
+/* Parses a `print fmt`: a format string, and C expressions over the record REC. libtraceevent's
+ * parser is not used for this, as a recording can crash it in many ways. */
 #include "base/escape.h"
-#include "tracefs/format.h"
 #include "tracefs/print/expr.h"
 
 #include <ctype.h>
-#include <signal.h>
-#include <sys/wait.h>
-#include <traceevent/event-parse.h>
-#include <unistd.h>
 
-enum { MAX_DEPTH = 500 };
+/* Both bound recursion: the first in parsing, the second in evaluating. */
+enum { MAX_DEPTH = 500, MAX_OPERATORS = 4000 };
 
-struct converter {
+struct parser {
     struct arena *arena;
     const struct event_format *format;
-    unsigned long_size, depth;
+    unsigned long_size, depth, operators;
+    const char *at; /* the next token; after a failure, the end */
     bool failed;
 };
 
-static const struct expr *convert(struct converter *c, const struct tep_print_arg *arg);
+static const struct expr *parse_expression(struct parser *p);
+static const struct expr *parse_unary(struct parser *p);
 
-static struct expr *node(struct converter *c, struct expr value) {
-    return memcpy(arena_new(c->arena, struct expr), &value, sizeof(value));
+static struct expr *node(struct parser *p, struct expr value) {
+    return memcpy(arena_new(p->arena, struct expr), &value, sizeof(value));
 }
 
-static const struct expr *constant(struct converter *c, uint64_t number) {
-    return node(c, (struct expr){EXPR_CONSTANT, .number = number});
+static const struct expr *constant(struct parser *p, uint64_t number) {
+    return node(p, (struct expr){EXPR_CONSTANT, .number = number});
 }
 
-static const struct expr *give_up(struct converter *c) {
-    c->failed = true;
-    return constant(c, 0);
+static const struct expr *give_up(struct parser *p) {
+    p->failed = true;
+    p->at = "";
+    return constant(p, 0);
 }
 
-static const char *escaped(struct converter *c, const char *text) {
+static const struct expr *binary(struct parser *p, enum expr_kind kind, const struct expr *a,
+                                 const struct expr *b) {
+    if (a->kind == EXPR_CONSTANT && b->kind == EXPR_CONSTANT)
+        return constant(p, expr_apply(kind, a->number, b->number));
+    return ++p->operators > MAX_OPERATORS ? give_up(p)
+                                          : node(p, (struct expr){kind, .a = a, .b = b});
+}
+
+static const char *escaped(struct parser *p, const char *text) {
     struct strbuf safe = {0};
-    escape_controls(&safe, text, text ? strlen(text) : 0);
-    text = arena_strdup(c->arena, strbuf_text(&safe));
+    escape_controls(&safe, text, strlen(text));
+    text = arena_strdup(p->arena, strbuf_text(&safe));
     strbuf_free(&safe);
     return text;
 }
 
-static const struct expr *of_field(struct converter *c, enum expr_kind kind, const char *name) {
-    const struct event_field *field = name ? event_format_field(c->format, name) : NULL;
-    return field ? node(c, (struct expr){kind, .field = field}) : give_up(c);
+/* Tokens. */
+
+static bool is_word_char(char c) {
+    return isalnum((unsigned char)c) || c == '_';
 }
 
-static const struct expr *binary(struct converter *c, enum expr_kind kind, const struct expr *a,
-                                 const struct expr *b) {
-    struct expr whole = {kind, .a = a, .b = b};
-    if (a->kind == EXPR_CONSTANT && b->kind == EXPR_CONSTANT)
-        return constant(c, expr_number(&whole, &(struct event_data){0}));
-    return node(c, whole);
+static void advance(struct parser *p, size_t len) {
+    for (p->at += len; isspace((unsigned char)*p->at);)
+        p->at++;
 }
+
+static bool take(struct parser *p, const char *symbol) {
+    bool is_there = starts_with(p->at, symbol);
+    if (is_there)
+        advance(p, strlen(symbol));
+    return is_there;
+}
+
+static void expect(struct parser *p, const char *symbol) {
+    if (!take(p, symbol))
+        give_up(p);
+}
+
+/* A name or a number; "" if neither comes. */
+static const char *take_word(struct parser *p) {
+    size_t len = 0;
+    while (is_word_char(p->at[len]))
+        len++;
+    const char *word = arena_copy(p->arena, p->at, len);
+    advance(p, len);
+    return word;
+}
+
+/* Joins quoted texts that follow each other. Their escapes stay as they are written. */
+static const char *take_quoted(struct parser *p, char quote) {
+    struct strbuf text = {0};
+    do {
+        size_t end = *p->at == quote;
+        while (end && p->at[end] && p->at[end] != quote)
+            end += p->at[end] == '\\' && p->at[end + 1] ? 2 : 1;
+        if (p->at[end] == quote) {
+            strbuf_add(&text, p->at + 1, end - 1);
+            advance(p, end + 1);
+        } else {
+            give_up(p);
+        }
+    } while (*p->at == quote);
+    const char *copy = arena_strdup(p->arena, strbuf_text(&text));
+    strbuf_free(&text);
+    return copy;
+}
+
+/* Types. */
 
 /* The size of an integer type, or of what a pointer type points to; 0 if it is not known. */
-static unsigned size_of_type(const struct converter *c, const char *type) {
+static unsigned size_of_type(const struct parser *p, const char *type) {
     static const struct {
         char name[10];
         unsigned size;
     } types[] = {{"u8", 1},  {"s8", 1},  {"char", 1}, {"u16", 2}, {"s16", 2}, {"short", 2},
                  {"u32", 4}, {"s32", 4}, {"int", 4},  {"u64", 8}, {"s64", 8}, {"long long", 8}};
-    if (starts_with(type, "unsigned "))
-        type += strlen("unsigned ");
+    type += starts_with(type, "unsigned ") ? strlen("unsigned ") : strspn(type, "_");
     for (size_t i = 0; i < ARRAY_LEN(types); i++)
-        if (starts_with(type, types[i].name) && strchr(" *", type[strlen(types[i].name)]))
+        if (starts_with(type, types[i].name) && !is_word_char(type[strlen(types[i].name)]))
             return types[i].size;
-    return starts_with(type, "long") ? c->long_size : 0;
+    return starts_with(type, "long") ? p->long_size : streq(type, "unsigned") ? 4 : 0;
 }
 
-static const struct expr *convert_cast(struct converter *c, const struct tep_print_arg *arg) {
-    const struct expr *value = convert(c, arg->typecast.item);
-    unsigned size = size_of_type(c, arg->typecast.type);
-    if (strchr(arg->typecast.type, '*') || size == 0 || size == 8)
+/* Takes what could be a type and the bracket after it: words, and then stars. Else gives NULL. */
+static const char *take_type(struct parser *p) {
+    size_t len = 0;
+    while (is_word_char(p->at[len]) || p->at[len] == ' ')
+        len++;
+    len += strspn(p->at + len, "* ");
+    if (!is_word_char(*p->at) || isdigit((unsigned char)*p->at) || p->at[len] != ')')
+        return NULL;
+    const char *type = arena_copy(p->arena, p->at, len);
+    advance(p, len + 1);
+    return type;
+}
+
+/* The same after any opening bracket, where a lone name might also be an enumerator. */
+static const char *take_cast(struct parser *p) {
+    const char *start = p->at, *type = take_type(p);
+    if (type && (is_word_char(*p->at) || (*p->at && strchr("(\"'~", *p->at)) || strchr(type, '*') ||
+                 size_of_type(p, type)))
+        return type;
+    p->at = start;
+    return NULL;
+}
+
+static const struct expr *cast(struct parser *p, const char *type, const struct expr *value) {
+    unsigned size = size_of_type(p, type);
+    if (strchr(type, '*') && value->kind == EXPR_FIELD)
+        return node(p, (struct expr){EXPR_FIELD, size, .field = value->field});
+    if (strchr(type, '*') || size == 0 || size == 8)
         return value;
-    return binary(c, EXPR_AND, value, constant(c, (UINT64_C(1) << 8 * size) - 1));
+    return binary(p, EXPR_AND, value, constant(p, (UINT64_C(1) << 8 * size) - 1));
 }
 
-static const struct expr *convert_index(struct converter *c, const struct tep_print_arg *arg) {
-    const struct tep_print_arg *array = arg->op.left;
-    const struct expr *base = convert(c, array);
-    if (base->kind != EXPR_FIELD)
-        return give_up(c);
-    unsigned size = array->type == TEP_PRINT_TYPE ? size_of_type(c, array->typecast.type) : 0;
-    return node(c, (struct expr){EXPR_ELEMENT, .number = size ? size : base->field->element_size,
-                                 .field = base->field, .a = convert(c, arg->op.right)});
+static const struct expr *parse_sizeof(struct parser *p) {
+    const char *type = take_type(p);
+    unsigned size = 0;
+    if (type) {
+        size = strchr(type, '*') ? p->long_size : size_of_type(p, type);
+    } else {
+        const struct expr *operand = parse_expression(p);
+        expect(p, ")");
+        size = operand->kind == EXPR_FIELD     ? operand->field->size
+               : operand->kind == EXPR_ELEMENT ? operand->number
+                                               : 0;
+    }
+    return size ? constant(p, size) : give_up(p);
 }
 
-static const struct expr *convert_operator(struct converter *c, const struct tep_print_arg *arg) {
-    static const char spellings[][3] = {"+",  "-",  "*", "/",  "%", "&",  "|",  "^",  "<<", ">>",
-                                        "==", "!=", "<", "<=", ">", ">=", "&&", "||", "!",  "~"};
-    const struct tep_print_arg *left = arg->op.left, *right = arg->op.right;
-    if (!left || !right)
-        return give_up(c);
-    if (streq(arg->op.op, "["))
-        return convert_index(c, arg);
-    if (streq(arg->op.op, "?") && right->type == TEP_PRINT_OP)
-        return node(c, (struct expr){EXPR_CHOICE, .a = convert(c, left),
-                                     .b = convert(c, right->op.left),
-                                     .c = convert(c, right->op.right)});
-    for (size_t i = 0; i < ARRAY_LEN(spellings); i++)
-        if (streq(arg->op.op, spellings[i]))
-            return binary(c, EXPR_ADD + i, convert(c, left), convert(c, right));
-    return give_up(c);
+/* The kernel's helpers. Each function here starts after the opening bracket. */
+
+static const struct expr *parse_field(struct parser *p, enum expr_kind kind) {
+    const struct event_field *field = event_format_field(p->format, take_word(p));
+    return field ? node(p, (struct expr){kind, .field = field}) : give_up(p);
 }
 
 /* Old kernels leave the names of enumerators in place of their values. */
-static uint64_t flag_value(const char *text) {
+static uint64_t flag_value(const struct expr *value) {
     static const char softirqs[][21] = {
         "HI_SOFTIRQ",       "TIMER_SOFTIRQ",   "NET_TX_SOFTIRQ", "NET_RX_SOFTIRQ",  "BLOCK_SOFTIRQ",
         "IRQ_POLL_SOFTIRQ", "TASKLET_SOFTIRQ", "SCHED_SOFTIRQ",  "HRTIMER_SOFTIRQ", "RCU_SOFTIRQ"};
-    if (isdigit((unsigned char)text[0]))
-        return strtoull(text, NULL, 0);
+    if (value->kind != EXPR_CONSTANT || isdigit((unsigned char)*(value->text ? value->text : "0")))
+        return expr_number(value, &(struct event_data){0});
     for (size_t i = 0; i < ARRAY_LEN(softirqs); i++)
-        if (streq(text, softirqs[i]))
+        if (streq(value->text, softirqs[i]))
             return i;
     return UINT64_MAX;
 }
 
-static const struct expr *convert_names(struct converter *c, enum expr_kind kind,
-                                        const struct tep_print_arg *value, const char *between,
-                                        const struct tep_print_flag_sym *names) {
-    struct expr *expr =
-        node(c, (struct expr){kind, .a = convert(c, value), .text = escaped(c, between)});
-    for (; names; names = names->next)
-        if (names->value && names->str)
-            vec_push_in(c->arena, &expr->names,
-                        (struct value_name){flag_value(names->value), escaped(c, names->str)});
+/* VALUE, ["BETWEEN",] {NUMBER, "NAME"}, ... The list may end in {} or a null name. */
+static const struct expr *parse_names(struct parser *p, enum expr_kind kind) {
+    struct expr *expr = node(p, (struct expr){kind, .a = parse_expression(p)});
+    if (kind == EXPR_FLAGS) {
+        expect(p, ",");
+        expr->text = escaped(p, take_quoted(p, '"'));
+    }
+    while (take(p, ",") && take(p, "{")) {
+        if (take(p, "}"))
+            continue;
+        uint64_t value = flag_value(parse_expression(p));
+        expect(p, ",");
+        bool is_named = *p->at == '"';
+        const char *name = parse_expression(p)->text;
+        expect(p, "}");
+        if (is_named && name)
+            vec_push_in(p->arena, &expr->names, (struct value_name){value, name});
+    }
     return expr;
 }
 
-static const struct expr *convert_by_type(struct converter *c, const struct tep_print_arg *arg) {
-    switch (arg->type) {
-    case TEP_PRINT_NULL:
-        return constant(c, 0);
-    case TEP_PRINT_ATOM:
-        return node(c, (struct expr){EXPR_CONSTANT, strtoull(arg->atom.atom, NULL, 0),
-                                     escaped(c, arg->atom.atom)});
-    case TEP_PRINT_FIELD:
-        return of_field(c, EXPR_FIELD, arg->field.name);
-    case TEP_PRINT_STRING:
-        return of_field(c, EXPR_FIELD, arg->string.string);
-    case TEP_PRINT_DYNAMIC_ARRAY:
-        return of_field(c, EXPR_FIELD, arg->dynarray.field->name);
-    case TEP_PRINT_DYNAMIC_ARRAY_LEN:
-        return of_field(c, EXPR_LENGTH, arg->dynarray.field->name);
-    case TEP_PRINT_BITMASK:
-        return of_field(c, EXPR_BITMASK, arg->bitmask.bitmask);
-    case TEP_PRINT_CPUMASK:
-        return of_field(c, EXPR_CPUMASK, arg->bitmask.bitmask);
-    case TEP_PRINT_FLAGS:
-        return convert_names(c, EXPR_FLAGS, arg->flags.field, arg->flags.delim, arg->flags.flags);
-    case TEP_PRINT_SYMBOL:
-        return convert_names(c, EXPR_SYMBOLIC, arg->symbol.field, "", arg->symbol.symbols);
-    case TEP_PRINT_HEX:
-    case TEP_PRINT_HEX_STR:
-        return node(c,
-                    (struct expr){EXPR_HEX, .text = arg->type == TEP_PRINT_HEX ? " " : "",
-                                  .a = convert(c, arg->hex.field), .b = convert(c, arg->hex.size)});
-    case TEP_PRINT_INT_ARRAY:
-        return node(c, (struct expr){EXPR_ARRAY, .a = convert(c, arg->int_array.field),
-                                     .b = convert(c, arg->int_array.count),
-                                     .c = convert(c, arg->int_array.el_size)});
-    case TEP_PRINT_TYPE:
-        return convert_cast(c, arg);
-    case TEP_PRINT_OP:
-        return convert_operator(c, arg);
-    default:
-        return give_up(c);
+static const struct expr *parse_next_argument(struct parser *p) {
+    expect(p, ",");
+    return parse_expression(p);
+}
+
+/* BYTES, COUNT [, ELEMENT_SIZE] */
+static const struct expr *parse_dump(struct parser *p, enum expr_kind kind, const char *between) {
+    struct expr *expr = node(p, (struct expr){kind, .text = between, .a = parse_expression(p)});
+    expr->b = parse_next_argument(p);
+    expr->c = kind == EXPR_ARRAY ? parse_next_argument(p) : NULL;
+    return expr;
+}
+
+static const struct expr *parse_arguments(struct parser *p, const char *name) {
+    static const struct {
+        char name[18];
+        enum expr_kind kind;
+    } getters[] = {{"str", EXPR_FIELD},
+                   {"dynamic_array", EXPR_FIELD},
+                   {"dynamic_array_len", EXPR_LENGTH},
+                   {"bitmask", EXPR_BITMASK},
+                   {"cpumask", EXPR_CPUMASK}};
+    const char *prefix = starts_with(name, "__get_rel_") ? "__get_rel_" : "__get_";
+    for (size_t i = 0; starts_with(name, prefix) && i < ARRAY_LEN(getters); i++)
+        if (streq(name + strlen(prefix), getters[i].name))
+            return parse_field(p, getters[i].kind);
+    if (streq(name, "__print_flags") || streq(name, "__print_flags_u64"))
+        return parse_names(p, EXPR_FLAGS);
+    if (streq(name, "__print_symbolic") || streq(name, "__print_symbolic_u64"))
+        return parse_names(p, EXPR_SYMBOLIC);
+    if (streq(name, "__print_hex") || streq(name, "__print_hex_str"))
+        return parse_dump(p, EXPR_HEX, streq(name, "__print_hex") ? " " : "");
+    if (streq(name, "__print_array"))
+        return parse_dump(p, EXPR_ARRAY, NULL);
+    if (streq(name, "__print_dynamic_array")) {
+        struct expr *expr = node(p, (struct expr){EXPR_ARRAY, .a = parse_field(p, EXPR_FIELD)});
+        expr->b = constant(p, UINT64_MAX);
+        expr->c = parse_next_argument(p);
+        return expr;
+    }
+    if (streq(name, "__builtin_expect")) {
+        const struct expr *value = parse_expression(p);
+        parse_next_argument(p);
+        return value;
+    }
+    /* We cannot call a kernel function. For these, the argument says enough. */
+    bool is_harmless = streq(name, "jiffies_to_msecs") || streq(name, "jbd2_dev_to_name");
+    return is_harmless ? parse_expression(p) : give_up(p);
+}
+
+/* Expressions. */
+
+static const struct expr *parse_word(struct parser *p) {
+    const char *word = take_word(p);
+    if (!*word)
+        return give_up(p);
+    if (streq(word, "REC") && take(p, "->"))
+        return parse_field(p, EXPR_FIELD);
+    if (!take(p, "("))
+        return node(p, (struct expr){EXPR_CONSTANT, strtoull(word, NULL, 0), word});
+    if (streq(word, "sizeof"))
+        return parse_sizeof(p);
+    const struct expr *call = parse_arguments(p, word);
+    expect(p, ")");
+    return call;
+}
+
+static const struct expr *parse_primary(struct parser *p) {
+    char first = *p->at;
+    if (first == '"' || first == '\'') {
+        const char *text = take_quoted(p, first);
+        return node(
+            p, (struct expr){EXPR_CONSTANT, first == '"' ? 0 : (uint8_t)*text, escaped(p, text)});
+    }
+    if (take(p, "(REC)->"))
+        return parse_field(p, EXPR_FIELD);
+    if (!take(p, "("))
+        return parse_word(p);
+    const char *type = take_cast(p);
+    if (type)
+        return cast(p, type, parse_unary(p));
+    const struct expr *inner = parse_expression(p);
+    expect(p, ")");
+    return inner;
+}
+
+static const struct expr *parse_postfix(struct parser *p) {
+    const struct expr *base = parse_primary(p);
+    if (!take(p, "["))
+        return base;
+    const struct expr *index = parse_expression(p);
+    expect(p, "]");
+    if (base->kind != EXPR_FIELD)
+        return give_up(p);
+    return node(p,
+                (struct expr){EXPR_ELEMENT, base->number ? base->number : base->field->element_size,
+                              .field = base->field, .a = index});
+}
+
+static const struct expr *parse_prefixed(struct parser *p) {
+    static const char signs[] = "+-!~";
+    static const enum expr_kind kinds[] = {EXPR_ADD, EXPR_SUB, EXPR_NOT, EXPR_INVERT};
+    const char *sign = *p->at ? strchr(signs, *p->at) : NULL;
+    if (sign) {
+        advance(p, 1);
+        return binary(p, kinds[sign - signs], constant(p, 0), parse_unary(p));
+    }
+    /* For %pI4 and its like, a field stands for its bytes. */
+    bool is_address = take(p, "&");
+    const struct expr *operand = parse_postfix(p);
+    return !is_address || operand->kind == EXPR_FIELD ? operand : give_up(p);
+}
+
+static const struct expr *nested(struct parser *p, const struct expr *(*parse)(struct parser *p)) {
+    const struct expr *expr = ++p->depth > MAX_DEPTH ? give_up(p) : parse(p);
+    p->depth--;
+    return expr;
+}
+
+static const struct expr *parse_unary(struct parser *p) {
+    return nested(p, parse_prefixed);
+}
+
+static const struct expr *parse_binary(struct parser *p, int least_rank) {
+    /* Of two that begin alike, the longer comes first. */
+    static const struct {
+        char text[3];
+        int rank;
+        enum expr_kind kind;
+    } operators[] = {{"||", 1, EXPR_EITHER}, {"&&", 2, EXPR_BOTH}, {"|", 3, EXPR_OR},
+                     {"^", 4, EXPR_XOR},     {"&", 5, EXPR_AND},   {"==", 6, EXPR_EQ},
+                     {"!=", 6, EXPR_NE},     {"<<", 8, EXPR_SHL},  {">>", 8, EXPR_SHR},
+                     {"<=", 7, EXPR_LE},     {">=", 7, EXPR_GE},   {"<", 7, EXPR_LT},
+                     {">", 7, EXPR_GT},      {"+", 9, EXPR_ADD},   {"-", 9, EXPR_SUB},
+                     {"*", 10, EXPR_MUL},    {"/", 10, EXPR_DIV},  {"%", 10, EXPR_MOD}};
+    for (const struct expr *left = parse_unary(p);;) {
+        size_t i = 0;
+        while (i < ARRAY_LEN(operators) &&
+               (*p->at != operators[i].text[0] || !starts_with(p->at, operators[i].text)))
+            i++;
+        if (i == ARRAY_LEN(operators) || operators[i].rank < least_rank)
+            return left;
+        advance(p, strlen(operators[i].text));
+        left = binary(p, operators[i].kind, left, parse_binary(p, operators[i].rank + 1));
     }
 }
 
-static const struct expr *convert(struct converter *c, const struct tep_print_arg *arg) {
-    if (!arg || c->depth == MAX_DEPTH)
-        return give_up(c);
-    c->depth++;
-    const struct expr *expr = convert_by_type(c, arg);
-    c->depth--;
-    return expr;
-}
-
-/* libtraceevent refuses a call of a kernel function. For these, the argument says enough. */
-static void drop_harmless_calls(char *text) {
-    static const char calls[][20] = {" jiffies_to_msecs(", " jbd2_dev_to_name("};
-    for (size_t i = 0; i < ARRAY_LEN(calls); i++)
-        for (char *at = text; (at = strstr(at, calls[i]));)
-            memset(at, ' ', strlen(calls[i]) - 1);
+static const struct expr *parse_expression(struct parser *p) {
+    const struct expr *condition = parse_binary(p, 0);
+    if (!take(p, "?"))
+        return condition;
+    struct expr *choice = node(p, (struct expr){EXPR_CHOICE, .a = condition});
+    choice->b = nested(p, parse_expression);
+    expect(p, ":");
+    choice->c = nested(p, parse_expression);
+    return choice;
 }
 
 /* A probe prints an s8 or s16 with %d, and counts on C to widen it. */
-static const struct expr *with_sign(struct converter *c, const struct expr *argument) {
+static const struct expr *with_sign(struct parser *p, const struct expr *argument) {
     const struct event_field *field = argument->field;
     bool is_number = field && (argument->kind == EXPR_ELEMENT ||
                                (argument->kind == EXPR_FIELD && field->kind == FIELD_SCALAR));
     if (!is_number || !(streq(field->type, "s8") || streq(field->type, "s16")) ||
-        !event_format_is_probe(c->format))
+        !event_format_is_probe(p->format))
         return argument;
-    return node(c, (struct expr){EXPR_WIDEN, field->element_size, .a = argument});
-}
-
-/* Spells __print_dynamic_array(FIELD, SIZE) as __print_array(), whose count is only a limit here.
- * Returns how much of the text that replaces: 0 if it starts with something else. */
-static size_t respell_dynamic_array(const char *at, size_t size, struct strbuf *out) {
-    static const char call[] = "__print_dynamic_array(";
-    size_t len = strlen(call);
-    const char *comma = size > len && !memcmp(at, call, len) ? memchr(at, ',', size) : NULL;
-    if (!comma)
-        return 0;
-    strbuf_printf(out, "__print_array(__get_dynamic_array(%.*s), %d", (int)(comma - at - len),
-                  at + len, UINT16_MAX);
-    return comma - at;
-}
-
-static unsigned size_of_operand(const struct converter *c, const char *operand) {
-    if (starts_with(operand, "REC->")) {
-        const struct event_field *field = event_format_field(c->format, operand + strlen("REC->"));
-        return field ? field->size : 0;
-    }
-    if (strchr(operand, '*'))
-        return c->long_size;
-    return streq(operand, "unsigned") ? 4 : size_of_type(c, operand + strspn(operand, " _"));
-}
-
-/* libtraceevent 1.7 reads freed memory at a sizeof, so each known one becomes its number.
- * Returns how much of the text that replaces. */
-static size_t respell_sizeof(const struct converter *c, const char *at, size_t size,
-                             struct strbuf *out) {
-    static const char call[] = "sizeof(";
-    size_t len = strlen(call);
-    const char *end = size > len && !memcmp(at, call, len) ? memchr(at, ')', MIN(size, 128)) : NULL;
-    if (!end)
-        return 0;
-    char *operand = xstrndup(at + len, end - at - len);
-    unsigned bytes = size_of_operand(c, operand);
-    free(operand);
-    if (bytes)
-        strbuf_printf(out, "(%u", bytes);
-    return bytes ? end - at : 0;
-}
-
-/* libtraceevent also refuses a bare tab in a string, and macros that are newer than itself. */
-static char *respelled(const struct converter *c, const char *text, size_t size) {
-    struct strbuf copy = {0};
-    const char *start = memmem(text, size, "\nprint fmt:", strlen("\nprint fmt:"));
-    bool quoted = false;
-    for (const char *at = text; at < text + size; at++) {
-        quoted ^= start && at > start && *at == '"' && at[-1] != '\\';
-        if (!quoted && *at == '_')
-            at += respell_dynamic_array(at, text + size - at, &copy);
-        if (!quoted && *at == 's')
-            at += respell_sizeof(c, at, text + size - at, &copy);
-        if (quoted && *at == '\t')
-            strbuf_puts(&copy, "\\t");
-        else
-            strbuf_putc(&copy, *at);
-    }
-    return strbuf_take(&copy);
-}
-
-/* libtraceevent 1.7 crashes on a constant division by zero, an unclosed index, and an unknown field
- * in a list of flags. Few real formats have anything that could be one of these. */
-static bool might_crash_the_parser(const struct event_format *format, const char *text) {
-    const char *at = strchr(text, '"');
-    at = at ? strchr(at + 1, '"') : NULL; /* the format string ends no sooner */
-    if (!at || strpbrk(at, "/%["))
-        return true;
-    while ((at = strstr(at, "->"))) {
-        at += strlen("->");
-        size_t len = 0;
-        while (isalnum((unsigned char)at[len]) || at[len] == '_')
-            len++;
-        char *name = xstrndup(at, len);
-        bool is_known = event_format_field(format, name);
-        free(name);
-        if (!is_known)
-            return true;
-    }
-    return false;
-}
-
-static void end_trial(int signal_number) {
-    _exit(signal_number);
-}
-
-static bool survives_a_trial(struct tep_handle *tep, const char *category, const char *text) {
-    pid_t pid = fork();
-    if (pid == 0) {
-        signal(SIGSEGV, end_trial);
-        signal(SIGFPE, end_trial);
-        format_parser_add(tep, category, text, strlen(text));
-        _exit(0);
-    }
-    int status;
-    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+    return node(p, (struct expr){EXPR_WIDEN, field->element_size, .a = argument});
 }
 
 bool print_fmt_parse(struct arena *arena, const struct event_format *format, unsigned long_size,
                      const char *text, size_t size, struct print_fmt *out) {
-    struct converter c = {arena, format, long_size};
-    char *copy = respelled(&c, text, size);
-    drop_harmless_calls(copy);
-    struct tep_handle *tep = format_parser_new(long_size);
-    struct tep_event *event = NULL;
-    if (!might_crash_the_parser(format, copy) || survives_a_trial(tep, format->category, copy))
-        event = format_parser_add(tep, format->category, copy, strlen(copy));
-    c.failed = !event || (event->flags & TEP_EVENT_FL_FAILED) || !event->print_fmt.format;
-    if (!c.failed) {
-        *out = (struct print_fmt){arena_strdup(arena, event->print_fmt.format)};
-        for (const struct tep_print_arg *arg = event->print_fmt.args; arg; arg = arg->next)
-            vec_push_in(arena, &out->arguments, with_sign(&c, convert(&c, arg)));
+    static const char label[] = "\nprint fmt:";
+    const char *start = memmem(text, size, label, strlen(label));
+    if (!start)
+        return false;
+    char *copy = xstrndup(start, text + size - start);
+    struct parser p = {arena, format, long_size, .at = copy};
+    expect(&p, label);
+    *out = (struct print_fmt){take_quoted(&p, '"')};
+    while (*p.at) {
+        const struct expr *argument = with_sign(&p, parse_next_argument(&p));
+        vec_push_in(arena, &out->arguments, argument);
     }
-    tep_free(tep);
     free(copy);
-    return !c.failed;
+    return !p.failed;
 }
