@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/escape.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
@@ -45,6 +47,15 @@ bool wildcard_match(const char *pattern, const char *text) {
         }
     }
     return pattern[strspn(pattern, "*")] == '\0';
+}
+
+const char *typographic_name(const char *text) {
+    uint32_t code;
+    if (!(*text & 0x80) || !utf8_decode(text, strnlen(text, 4), &code))
+        return NULL;
+    if ((code >= 0x2018 && code <= 0x201f) || code == 0xab || code == 0xbb)
+        return "typographic quote";
+    return (code >= 0x2010 && code <= 0x2015) || code == 0x2212 ? "typographic dash" : NULL;
 }
 
 string_vec split_text(struct arena *arena, const char *text, const char *separators) {

@@ -12,6 +12,10 @@ bool parse_bool(const char *text, bool *out);
 /* Matches a pattern in which `*` is any run of characters and nothing else is special. */
 bool wildcard_match(const char *pattern, const char *text);
 
+/* "typographic quote" or "typographic dash" if the text starts with what a word processor puts in
+ * place of the plain one; else NULL. */
+const char *typographic_name(const char *text);
+
 /* Splits at any of `separators`, leaving out empty parts. */
 string_vec split_text(struct arena *arena, const char *text, const char *separators);
 

@@ -153,7 +153,7 @@ static void include(struct preprocessor *pp, const struct c_token *first) {
     if (inner && first->text[1 + inner] == '>') {
         name.length = name.span = inner + 2;
     } else if (first->kind != C_STRING) {
-        c_fail(pp->scope, first, NULL, "expected <file> or \"file\", in plain quotes");
+        c_fail(pp->scope, first, NULL, "expected <file> or \"file\"");
         return;
     }
     const char *path = arena_copy(&pp->scope->arena, name.text + 1, name.length - 2);

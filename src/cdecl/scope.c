@@ -1,4 +1,5 @@
 #include "arch/constants.h"
+#include "base/escape.h"
 #include "base/text.h"
 #include "cdecl/parser.h"
 
@@ -41,6 +42,23 @@ struct cdecl_place c_place_of(const struct c_token *token) {
                                 (int)strcspn(line, "\r\n")};
 }
 
+/* Whatever was expected at such a character, or at a quote that one should have closed, it is the
+ * cause. */
+static void blame_typography(const struct c_token *at, struct error *err) {
+    const char *text = at->text;
+    if (c_is(at, "\"") || c_is(at, "'"))
+        while (*text && *text != '\n' && !typographic_name(text))
+            text++;
+    const char *name = typographic_name(text);
+    uint32_t code;
+    int size = name ? (int)utf8_decode(text, strnlen(text, 4), &code) : 0;
+    if (size)
+        fail(err, 0,
+             ends_with(name, "quote") ? "type a plain quote (\" or ') in its place"
+                                      : "type a plain hyphen (-) in its place",
+             "%s %.*s (U+%04X)", name, size, text, code);
+}
+
 bool c_fail(struct cdecl *scope, const struct c_token *at, const char *advice, const char *fmt,
             ...) {
     if (scope->failed)
@@ -49,6 +67,8 @@ bool c_fail(struct cdecl *scope, const struct c_token *at, const char *advice, c
     va_start(args, fmt);
     error_set(&scope->err->error, 0, advice, "%s", arena_vprintf(&scope->arena, fmt, args));
     va_end(args);
+    if (at && at->kind == C_PUNCTUATION)
+        blame_typography(at, &scope->err->error);
     scope->err->place = c_place_of(at);
     scope->failed = true;
     return false;

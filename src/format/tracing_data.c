@@ -69,6 +69,9 @@ static void read_formats(struct tracing_data *data, const char *category, struct
     for (uint32_t count = cursor_u32(c); count && !c->overrun; count--) {
         struct cursor text = cursor_part(c, cursor_u64(c));
         uint64_t id = strtoull(value_after(&data->arena, text, "\nID: "), NULL, 10);
+        if (text.size > MAX_FORMAT_SIZE && !data->has_said_limit)
+            notice("events whose format is past the limit of 1 MB are shown as unknown");
+        data->has_said_limit |= text.size > MAX_FORMAT_SIZE;
         if (!id || id > MAX_EVENT_ID || text.size > MAX_FORMAT_SIZE)
             continue;
         while (data->types.len <= id)

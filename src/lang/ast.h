@@ -161,7 +161,7 @@ struct tree {
     struct hashmap macros; /* the first of each name */
     VEC(struct function) functions;
     VEC(struct map_declaration) map_declarations;
-    size_t import_count;
+    size_t import_count, point_count;
     bool has_config;
     bool counts_parameters; /* it uses $#, so it expects some to be missing */
 };

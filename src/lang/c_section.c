@@ -8,8 +8,8 @@ static const char *skip_piece(const char *at) {
     const char *end;
     if (at[0] == '/' && at[1] == '/')
         return at + strcspn(at, "\n");
-    if (at[0] == '/' && at[1] == '*' && (end = strstr(at + 2, "*/")))
-        return end + 2;
+    if (at[0] == '/' && at[1] == '*')
+        return (end = strstr(at + 2, "*/")) ? end + 2 : at + strlen(at);
     if (at[0] == '"' && *(end = at + 1 + strcspn(at + 1, "\"\n")) == '"')
         return end + 1;
     return at + (starts_with(at, "\\\r\n") ? 3 : starts_with(at, "\\\n") ? 2 : 1);
@@ -61,10 +61,22 @@ static _Noreturn void report(struct compiler *c, struct span otherwise,
     compile_failure(c, (struct span){&line, start, start + place->length}, &err->error);
 }
 
-void parse_c_section(struct compiler *c, const struct source *source, const char *start,
-                     const char *end) {
+/* Goes on from the line of the C section before, as there may be thousands. */
+static struct position position_of(struct parser *p, const char *at) {
+    struct source rest = {.text = p->lexer.source->text + p->counted_size,
+                          .lines_before = p->counted_lines};
+    struct position position = span_position((struct span){&rest, at - rest.text});
+    const char *newline = memrchr(rest.text, '\n', at - rest.text);
+    p->counted_size += newline ? newline + 1 - rest.text : 0;
+    p->counted_lines = position.line - 1;
+    return position;
+}
+
+void parse_c_section(struct parser *p, const char *start, const char *end) {
+    struct compiler *c = p->compiler;
+    const struct source *source = p->lexer.source;
     struct span span = {source, start - source->text, end - source->text};
-    struct position position = span_position(span);
+    struct position position = position_of(p, start);
     /* Indented to its column, and with pasted blanks made plain. */
     char *text = arena_alloc(c->arena, position.column + (end - start)), *next = text;
     next = (char *)memset(next, ' ', position.column - 1) + position.column - 1;

@@ -4,7 +4,8 @@
 #include "lang/lexer.h"
 #include "lang/resolve.h"
 
-enum { MAX_ROUNDS = 1000 };
+/* Each round visits every node, so a large script gets fewer. */
+enum { MAX_ROUNDS = 1000, MAX_VISITS = 16 * MAX_NODES };
 
 const struct type *make_constant(struct node *node, const struct type *type, uint64_t value) {
     node->is_constant = true;
@@ -38,11 +39,12 @@ const struct type *inherit(struct node *node, const struct node *from) {
 
 size_t note_number(struct checker *k, const char *text) {
     string_vec *notes = &k->script->notes;
-    for (size_t i = 0; i < notes->len; i++)
-        if (streq(notes->items[i], text))
-            return i;
-    vec_push_in(k->arena, notes, text);
-    return notes->len - 1;
+    struct hashmap_entry *known = hashmap_entry(&k->note_counts, text, strlen(text));
+    if (!known->number) {
+        vec_push_in(k->arena, notes, text);
+        known->number = notes->len;
+    }
+    return known->number - 1;
 }
 
 void check_unstable(struct checker *k, const struct node *node, uint64_t setting,
@@ -290,7 +292,8 @@ struct checked_script *check_script(struct compiler *c, const struct tree *tree,
     struct hashmap empty = {.arena = c->arena};
     struct checker k = {
         c,        c->arena, &c->settings, tree,  arena_new(c->arena, struct checked_script),
-        builtins, empty,    empty,        empty, empty};
+        builtins, empty,    empty,        empty, empty,
+        empty};
     k.script->variants = variants;
     note_absent_probes(&k);
     note_number(&k, ""); /* for a value that is all zeros */
@@ -304,9 +307,9 @@ struct checked_script *check_script(struct compiler *c, const struct tree *tree,
     vec_each (function, &tree->functions)
         vec_push_in(c->arena, &functions, function_as_variant(c, function));
     for (int round = 0; run_round(&k, &functions) || assume_integers(&k, true); round++)
-        if (round == MAX_ROUNDS)
-            compile_error(c, (struct span){0}, NULL,
-                          "The script's types do not settle in %d rounds", MAX_ROUNDS);
+        if (round == MAX_ROUNDS || round * c->node_count > MAX_VISITS)
+            compile_error(c, (struct span){0}, "assign to each map before it is read",
+                          "The script's types do not settle in %d rounds", round);
     k.is_last_round = true;
     run_round(&k, &functions);
     check_map_declarations(&k);

@@ -16,6 +16,7 @@ struct checker {
     builtin_tables builtins;
     struct hashmap assigned_elsewhere; /* the maps of probes that were left without a point */
     struct hashmap maps, builtin_macros, builtins_by_name;
+    struct hashmap note_counts; /* how many notes there were once each was added */
     bool is_last_round, changed;
     bool func_is_symbol; /* since it has met one in a variable, a map or a conditional */
 

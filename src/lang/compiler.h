@@ -15,7 +15,11 @@ enum {
     MAX_NESTING = 1000,  /* of expressions, blocks and macro calls, all together */
     MAX_NODES = 1 << 20, /* in the tree, with macros and wildcards expanded */
     MAX_IMPORTS = 1024,
+    MAX_POINT_TEXTS = 65536,     /* attach points as written, before wildcards are expanded */
+    MAX_REPLACED_SIZE = 4 << 20, /* of the text that #defines put into the probes */
     MAX_MACRO_DEPTH = 128,
+    MAX_PARAMETERS = 256,       /* of one macro or function */
+    MAX_OVERLOADS = 256,        /* macros of one name */
     MAX_PARTS = 4096,           /* of one tuple or record, with those nested in it */
     MAX_VALUE_SIZE = 256 << 10, /* of one key or value, in bytes */
 };
@@ -80,7 +84,7 @@ struct compiler {
     struct settings settings;
     struct strbuf *messages; /* warnings, and the error that ended it */
     struct hashmap warned;
-    size_t node_count;
+    size_t node_count, replaced_size;
     jmp_buf on_error; /* nothing outside the arenas may be held across a call that can fail */
 };
 

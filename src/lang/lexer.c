@@ -1,6 +1,7 @@
 #include "lang/lexer.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 
 #include <ctype.h>
 
@@ -53,19 +54,17 @@ const char *describe_stray(struct arena *arena, const char *text, const char **h
         *hint = "save the script as plain text in UTF-8";
         return arena_printf(arena, "invalid byte 0x%02x", (uint8_t)*text);
     }
-    const char *what = "invalid character";
-    if ((code >= 0x2018 && code <= 0x201f) || code == 0xab || code == 0xbb) {
-        what = "typographic quote";
-        *hint = "type a plain double quote (\") in its place";
-    } else if ((code >= 0x2010 && code <= 0x2015) || code == 0x2212) {
-        what = "typographic dash";
-        *hint = "type a plain hyphen (-) in its place";
+    const char *what = typographic_name(text);
+    if (what) {
+        *hint = ends_with(what, "quote") ? "type a plain double quote (\") in its place"
+                                         : "type a plain hyphen (-) in its place";
     } else if (code == '\'') {
         *hint = "strings take double quotes, and a character is written \"a\"[0]";
     } else if (code == '#') {
         *hint = "comments start with //, and #include and #define go outside the probes";
     }
-    return arena_printf(arena, "%s %.*s (U+%04X)", what, (int)*size, text, code);
+    return arena_printf(arena, "%s %.*s (U+%04X)", what ? what : "invalid character", (int)*size,
+                        text, code);
 }
 
 /* Reads digits and the underscores between them. Sets *overflow rather than wrap. */
@@ -265,8 +264,12 @@ static bool enter_define(struct lexer *lexer, struct token *word) {
             set_error(word,
                       arena_printf(c->arena, "Macro recursion: %s refers to itself", macro->name),
                       NULL);
-    if (depth >= CDECL_MAX_NESTING || ++c->node_count > MAX_NODES)
-        set_error(word, "#define expands too far", NULL);
+    c->replaced_size += strlen(macro->text) + 1;
+    if (depth >= CDECL_MAX_NESTING || ++c->node_count > MAX_NODES ||
+        c->replaced_size > MAX_REPLACED_SIZE)
+        set_error(word, "#define expands too far",
+                  arena_printf(c->arena, "the limits are %d levels, and %d MB in all",
+                               CDECL_MAX_NESTING, MAX_REPLACED_SIZE >> 20));
     if (word->kind == TOKEN_ERROR)
         return false;
     struct expansion *inner = arena_new(c->arena, struct expansion);

@@ -1,5 +1,7 @@
 #include "lang/parser.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 
 static void parse_file(struct compiler *c, struct tree *tree, const struct source *source,
@@ -22,7 +24,9 @@ static const char *raw_text(const struct parser *p) {
 const char *parser_point_end(struct parser *p, const char *at) {
     const struct source *source = p->lexer.source;
     for (bool quoted = false, has_parts = false; *at && *at != '\n'; at++) {
-        quoted ^= *at == '"';
+        /* A quote without a partner opens nothing, so that a typographic one after it is seen. */
+        if (*at == '"')
+            quoted = !quoted && at[1 + strcspn(at + 1, "\"\n")] == '"';
         has_parts |= *at == ':';
         if (quoted) {
             at += at[0] == '\\' && at[1] == '"';
@@ -31,7 +35,7 @@ const char *parser_point_end(struct parser *p, const char *at) {
         if (isspace((unsigned char)*at) || wide_blank_length(at) || *at == ',' || *at == '{' ||
             (*at == '/' && !has_parts))
             break;
-        if (starts_with(at, "\xe2\x80") || (*at & 0x80 && !has_parts)) {
+        if (starts_with(at, "\xe2\x80") || typographic_name(at) || (*at & 0x80 && !has_parts)) {
             const char *hint;
             size_t size, start = at - source->text;
             const char *message = describe_stray(p->compiler->arena, at, &hint, &size);
@@ -54,6 +58,9 @@ static void parse_probe(struct parser *p) {
             parser_unexpected(p, "a probe");
         struct span span = {p->lexer.source, p->token.span.start,
                             p->token.span.start + (end - start)};
+        if (++p->tree->point_count > MAX_POINT_TEXTS)
+            compile_error(c, span, "use a wildcard", "The script names more than %d attach points",
+                          MAX_POINT_TEXTS);
         vec_push_in(c->arena, &probe.points,
                     (struct point_text){arena_copy(c->arena, start, end - start), span});
         restart_at(p, end);
@@ -151,6 +158,9 @@ static node_vec parse_parameters(struct parser *p,
         if (parameters.len)
             parser_expect(p, ",");
         struct node *parameter = parse_parameter(p);
+        if (parameters.len == MAX_PARAMETERS)
+            compile_error(p->compiler, parameter->span, NULL, "There are more than %d parameters",
+                          MAX_PARAMETERS);
         vec_each (earlier, &parameters)
             if (parameter->name && streq((*earlier)->name, parameter->name))
                 compile_error(p->compiler, parameter->span, NULL, "Two parameters are called %s",
@@ -186,7 +196,10 @@ static void add_macro(struct parser *p, struct macro *macro) {
     struct macro *last = hashmap_get_str(&p->tree->macros, macro->name);
     if (!last)
         hashmap_put_str(&p->tree->macros, macro->name, macro);
-    for (; last && last != macro; last = last->next) {
+    for (int count = 1; last && last != macro; last = last->next) {
+        if (++count > MAX_OVERLOADS)
+            compile_error(p->compiler, macro->span, NULL, "More than %d macros are called %s",
+                          MAX_OVERLOADS, macro->name);
         if (always_captures(last, macro))
             compile_error(
                 p->compiler, macro->span,
@@ -215,7 +228,7 @@ static bool parse_c_items(struct parser *p) {
         end = next;
     if (end == start)
         return false;
-    parse_c_section(p->compiler, p->lexer.source, start, end);
+    parse_c_section(p, start, end);
     restart_at(p, end);
     return true;
 }

@@ -20,6 +20,8 @@ struct parser {
     int depth;
     bool in_predicate;
     const struct macro *macro; /* being parsed, or NULL */
+    uint32_t counted_size;     /* how far the lines have been counted, for C sections */
+    int counted_lines;
 };
 
 struct token parser_advance(struct parser *p);
@@ -50,8 +52,7 @@ struct node *parse_if(struct parser *p);
 /* Where the attach point that starts at `at` ends. */
 const char *parser_point_end(struct parser *p, const char *at);
 /* Reads the text from `start` to `end` of the script as C. */
-void parse_c_section(struct compiler *c, const struct source *source, const char *start,
-                     const char *end);
+void parse_c_section(struct parser *p, const char *start, const char *end);
 /* Where the C item at `text` ends; `text` itself if there is none. */
 const char *c_item_end(const char *text);
 void include_c_header(struct compiler *c, struct span span, const char *name);

@@ -185,12 +185,28 @@ static struct value lower_by_kind(struct lowerer *l, const struct node *node) {
     return no_value();
 }
 
+/* Whoever raises the limit on probes or programs gets room to match. */
+static void check_total_size(struct lowerer *l, const struct node *node) {
+    enum { USUAL_PROBES = 1024, MOST_MEGABYTES = 160, MOST_NODES = 2000000 };
+    struct compiler *c = l->compiler;
+    uint64_t probes = MAX(l->settings->max_probes, l->settings->max_bpf_progs);
+    uint64_t shares = MAX(MIN(probes, UINT32_MAX) / USUAL_PROBES, 1);
+    const char *hint = "use `for` in place of unroll, or split the script";
+    if ((c->arena->total + c->transient.total) >> 20 >= shares * MOST_MEGABYTES)
+        compile_error(c, node->span, hint, "The script is too large: compiling takes over %lu MB",
+                      shares * MOST_MEGABYTES);
+    if (++l->assembly->node_count > shares * MOST_NODES)
+        compile_error(c, node->span, hint, "The script is too large: more than %lu nodes, unrolled",
+                      shares * MOST_NODES);
+}
+
 struct value lower_node(struct lowerer *l, const struct node *node) {
     /* The kernel takes a million instructions at most, and this bounds our memory too. */
     enum { MAX_STEPS = 400000 };
     if (++l->size + l->fn->value_count > MAX_STEPS)
         compile_error(l->compiler, node->span, "use `for` in place of unroll, or split the probe",
                       "This probe is too large for the kernel");
+    check_total_size(l, node);
     const void *outer = l->fn->origin;
     l->fn->origin = &node->span;
     struct value value = lower_by_kind(l, node);

@@ -45,6 +45,7 @@ struct assembly {
     uint64_t straight_output; /* the most that one run of a driven program sends */
     bool needs_ring, events_send, needs_guard;
     struct hashmap constants, faults;
+    uint64_t node_count; /* lowered so far, in all programs */
 };
 
 /* What differs between a program and the callbacks in it. */

@@ -10,6 +10,9 @@ static bool read_source(struct machine *m, int fd, const char *name, struct sour
                         struct error *err) {
     struct strbuf text = {0};
     bool ok = fd >= 0 && read_all(fd, MAX_SCRIPT_SIZE, &text);
+    if (ok && !memchr(text.data, '\n', text.len)) /* its lines may end as on an old Mac */
+        for (char *at = text.data; (at = strchr(at, '\r'));)
+            *at = '\n';
     if (ok)
         *out = (struct source){name, arena_copy(m->arena, text.data, text.len), text.len};
     else

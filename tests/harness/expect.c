@@ -3,6 +3,7 @@
 #include "sys/file.h"
 
 #include <regex.h>
+#include <sys/resource.h>
 
 void save_file(const char *path, const char *text) {
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
@@ -72,4 +73,13 @@ void check_text(const char *file, int line, const char *actual, const char *want
     if (!actual || !streq(actual, wanted))
         test_fail(file, line, "wanted:\n%.3000s\ngot:\n%.3000s", wanted,
                   actual ? actual : "(null)");
+}
+
+void expect_peak_memory_below(int megabytes) {
+#ifdef __SANITIZE_ADDRESS__
+    megabytes = INT32_MAX;
+#endif
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    expect_range(usage.ru_maxrss / 1024, 1, megabytes);
 }

@@ -100,6 +100,9 @@ bool has_line(const char *text, const char *line);
 #define expect_match(text, pattern)                                                                \
     expect_that(count_matches(text, pattern) > 0, "nothing matches /%s/", pattern)
 
+/* Of every program that the test has run so far. The sanitizers' own memory would hide it. */
+void expect_peak_memory_below(int megabytes);
+
 void check_range(const char *file, int line, const char *what, int64_t actual, int64_t least,
                  int64_t most);
 void check_text(const char *file, int line, const char *actual, const char *wanted);

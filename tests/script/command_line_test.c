@@ -30,6 +30,46 @@ TEST(a_script_runs_as_people_save_it) {
     struct result r = TROWEL("-q", "saved.bt");
     expect_empty(r.err);
     expect_text(r.out, "3\n\n\n");
+    save_file("saved.bt", "#define N 2\rstruct a { int b; } // old Mac\rBEGIN { print(N + 1); }\r");
+    expect_text(TROWEL("-q", "saved.bt").out, "3\n\n\n");
+}
+
+TEST(a_typographic_character_is_named_wherever_it_stands) {
+    static const char *const cases[][2] = {
+        {"#include \u201ca.h\u201d\n", "quote \u201c (U+201C)"},
+        {"#include \"a.h\u201d\n", "quote \u201d (U+201D)"},
+        {"enum { A = 'a\u2019 };", "quote \u2019 (U+2019)"},
+        {"enum { A = \u20131 };", "dash \u2013 (U+2013)"},
+        {"#define N \u22121\n#if N\n#endif\n", "dash \u2212 (U+2212)"},
+        {"uprobe:\"/bin/sh\u201d:main,", "quote \u201d (U+201D)"},
+        {"software:cpu\u2212clock:1,", "dash \u2212 (U+2212)"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct result r = TROWEL("--mode", "codegen", "-e", xasprintf("%s BEGIN { }", cases[i][0]));
+        expect_contains(r.err, xasprintf("ERROR: typographic %s\n", cases[i][1]));
+        expect_contains(r.err, "HINT: type a plain ");
+        expect_int(count_matches(r.err, "ERROR"), 1);
+    }
+}
+
+TEST(a_locale_changes_no_number) {
+    save_file("commas", "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\n"
+                        "END LC_NUMERIC\n");
+    save_file("ascii", "CHARMAP\n<U002C> \\x2c\n<U002E> \\x2e\nEND CHARMAP\n");
+    RUN("localedef", "-c", "-f", "./ascii", "-i", "./commas", "./xx_XX");
+    setenv("LOCPATH", ".", 1);
+    setenv("LC_NUMERIC", "xx_XX", 1);
+    unsetenv("LC_ALL");
+    setenv("LANG", "C", 1);
+    expect_text(RUN("printf", "%.1f", "2").out, "2,0");
+    expect_match(TROWEL("stat", "-x;", "-e", "task-clock", "true").err, "^[0-9]+\\.[0-9]+;msec;");
+    expect_line(TROWEL("-e", "BEGIN { print(1234567); }").out, "1234567");
+    save_file("stacks", "a;b 1234.6\n");
+    TROWEL("flame", "-i", "stacks", "-o", "out.folded");
+    expect_text(load_file("out.folded"), "a;b 1235\n");
+    struct result r =
+        TROWEL("flame", "-d", "0.1", "-o", "out.folded", "--", "workloads/burn", "split", "50");
+    expect_status(&r, 0);
 }
 
 TEST(the_banner_follows_the_release) {

@@ -3,17 +3,33 @@
 
 #include <unistd.h>
 
-enum { MAX_EVENTS = 16384, MAX_IDS = 4 << 20, MAX_DESCRIPTION_SIZE = 128 << 20 };
+enum { MAX_EVENTS = 16384, MAX_IDS = 1 << 20, MAX_DESCRIPTION_SIZE = 128 << 20 };
 
 bool is_perfdata(const char *start, size_t len) {
     return len >= 8 && (!memcmp(start, PERFDATA_MAGIC, 8) || !memcmp(start, "2ELIFREP", 8) ||
                         !memcmp(start, "PERFFILE", 8));
 }
 
+bool perfdata_exceeds(struct perfdata *file, const char *limit) {
+    if (!file->is_past_limit)
+        fail(&file->damage, 0, "it is damaged, or must be recorded again in parts",
+             "%s has more than %s, which is the limit", file->in->name, limit);
+    file->is_past_limit = true;
+    return false;
+}
+
+bool perfdata_may_keep(struct perfdata *file, uint64_t size) {
+    return file->arena.total + size <= MAX_DESCRIPTION_SIZE ||
+           perfdata_exceeds(file, "128 MB of description");
+}
+
 bool perfdata_add_event(struct perfdata *file, struct cursor attr, struct cursor ids) {
-    if (attr.size < PERF_ATTR_SIZE_VER0 || file->events.len == MAX_EVENTS ||
-        file->events_by_id.len + ids.size / 8 > MAX_IDS)
+    if (attr.size < PERF_ATTR_SIZE_VER0)
         return false;
+    if (file->events.len == MAX_EVENTS)
+        return perfdata_exceeds(file, "16,384 events");
+    if ((file->id_count += ids.size / 8) > MAX_IDS)
+        return perfdata_exceeds(file, "1,048,576 event ids");
     struct recorded_event event = {0};
     cursor_read(&attr, &event.attr, MIN(attr.size, sizeof(event.attr)));
     while (cursor_left(&ids) >= 8) {
@@ -44,7 +60,7 @@ void perfdata_set_feature(struct perfdata *file, uint64_t number, struct cursor 
 static struct cursor read_section(struct perfdata *file, struct file_section section) {
     uint64_t size = file->in->size;
     if (section.offset > size || section.size > size - section.offset ||
-        section.size + file->arena.total > MAX_DESCRIPTION_SIZE)
+        !perfdata_may_keep(file, section.size))
         return (struct cursor){.overrun = true};
     uint8_t *bytes = arena_alloc(&file->arena, section.size + 1);
     ssize_t got = pread(file->in->fd, bytes, section.size, (off_t)section.offset);

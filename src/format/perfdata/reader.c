@@ -4,7 +4,7 @@
 
 #include <zstd.h>
 
-enum { UNPACK_STEP = 256 * 1024, MAX_WINDOW_LOG = 27, MAX_KEPT_SIZE = 128 << 20 };
+enum { UNPACK_STEP = 256 * 1024, MAX_WINDOW_LOG = 27, MAX_TRACING_DATA = 64 << 20 };
 
 void perfdata_damaged(struct perfdata *file, uint64_t offset, const char *what) {
     if (!file->damage.what[0])
@@ -14,7 +14,7 @@ void perfdata_damaged(struct perfdata *file, uint64_t offset, const char *what) 
 
 /* Damage among the records matters more than any in the description, and is said instead. */
 static struct perf_event_header *stop(struct perfdata *file, uint64_t offset, const char *what) {
-    if (what) {
+    if (what && !file->is_past_limit) {
         file->damage.what[0] = '\0';
         perfdata_damaged(file, offset, what);
         file->damage.cause = file->in->failure;
@@ -102,7 +102,7 @@ static struct perf_event_header *next_unpacked(struct perfdata *file) {
 
 /* Copies what a pipe gives as a record and a file as a section. */
 static struct cursor keep(struct perfdata *file, const void *bytes, size_t size) {
-    if (!bytes || file->arena.total + size > MAX_KEPT_SIZE)
+    if (!bytes || !perfdata_may_keep(file, size))
         return (struct cursor){.overrun = true};
     return (struct cursor){arena_copy(&file->arena, bytes, size), size};
 }
@@ -112,8 +112,10 @@ static struct cursor keep_rest(struct perfdata *file, struct cursor *c) {
 }
 
 static bool take_tracing_data(struct perfdata *file, uint32_t size) {
+    if (size > MAX_TRACING_DATA)
+        return perfdata_exceeds(file, "64 MB of event formats");
     size_t got;
-    const char *bytes = input_peek(file->in, MIN(size, MAX_KEPT_SIZE / 2), &got);
+    const char *bytes = input_peek(file->in, size, &got);
     perfdata_set_feature(file, FEATURE_TRACING_DATA, keep(file, bytes, got));
     return input_skip(file->in, size);
 }
@@ -236,12 +238,15 @@ static bool description_follows(struct perfdata *file) {
 
 bool perfdata_open(struct perfdata *file, struct input *in, struct error *err) {
     *file = (struct perfdata){.in = in};
-    if (!perfdata_read_header(file, err))
-        return false;
+    bool ok = perfdata_read_header(file, err);
     struct queued_record none;
-    while (file->is_pipe && description_follows(file))
+    while (ok && file->is_pipe && !file->is_past_limit && description_follows(file))
         if (read_record(file, &none))
             free(none.record);
+    if (file->is_past_limit)
+        *err = file->damage;
+    if (!ok || file->is_past_limit)
+        return false;
     if (!file->events.len)
         return fail(err, 0, NULL, "%s is cut short or damaged before its first event, at byte %lu",
                     in->name, in->offset);

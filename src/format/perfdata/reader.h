@@ -21,7 +21,8 @@ struct perfdata {
     struct arena arena;
     struct hashmap events_by_id;
     uint64_t data_end;
-    bool at_end;
+    size_t id_count;
+    bool at_end, is_past_limit;
     struct record_queue queue;
     struct perf_event_header *current;
     struct ZSTD_DCtx_s *zstd;
@@ -44,6 +45,10 @@ int64_t perfdata_event_of(const struct perfdata *file, uint64_t id);
 void perfdata_damaged(struct perfdata *file, uint64_t offset, const char *what);
 
 /* Shared by header.c and reader.c. */
+/* Notes that the file is past a limit, which is then said in place of any damage. Is false. */
+bool perfdata_exceeds(struct perfdata *file, const char *limit);
+/* Whether there is room for so much more of the description. */
+bool perfdata_may_keep(struct perfdata *file, uint64_t size);
 bool perfdata_add_event(struct perfdata *file, struct cursor attr, struct cursor ids);
 void perfdata_set_feature(struct perfdata *file, uint64_t number, struct cursor body);
 bool perfdata_read_header(struct perfdata *file, struct error *err);

@@ -7,8 +7,11 @@ enum {
     MAX_REGIONS = 65536,
     MAX_SECTION_SIZE = 64 << 20, /* unpacked; also the most for all of them together */
     MAX_OPTION_LISTS = 4096,
+    MAX_INSTANCES = 4096,
     SECTION_IS_COMPRESSED = 1,
 };
+
+#define SECTION_LIMIT "64 MB of description"
 
 static struct cursor cursor_at(const struct tracedat *file, uint64_t offset) {
     struct cursor c = {file->whole.data, file->whole.size, .swap = file->data->swap};
@@ -26,6 +29,20 @@ static void add_cpu(struct tracedat *file, struct tracedat_region region) {
         tracedat_note_damage(file, region.offset);
     else if (region.size)
         vec_push(&file->cpus, region);
+}
+
+/* CPUs that share their bytes would make a small file take for ever. False ends the list. */
+static bool add_listed_cpu(struct tracedat *file, struct tracedat_region region) {
+    if (++file->listed_cpus > MAX_REGIONS)
+        return tracedat_exceeds(file, "65,536 CPUs");
+    uint64_t left = file->whole.size - MIN(region.offset, file->whole.size);
+    if (file->listed_size + MIN(region.size, left) > 2 * file->whole.size) {
+        tracedat_note_damage(file, region.offset);
+        return true;
+    }
+    file->listed_size += MIN(region.size, left);
+    add_cpu(file, region);
+    return true;
 }
 
 /* The name in brackets in a copy of trace_clock. */
@@ -79,8 +96,9 @@ static void read_v6_buffer(struct tracedat *file, const char *instance, struct c
     c->overrun |= !streq(word, TRACEDAT_PAGES_WORD);
     for (uint32_t cpu = 0; cpu < file->cpu_count && !c->overrun; cpu++) {
         uint64_t offset = cursor_u64(c), size = cursor_u64(c);
-        add_cpu(file,
-                (struct tracedat_region){file, instance, cpu, file->data->page_size, offset, size});
+        if (!add_listed_cpu(file, (struct tracedat_region){file, instance, cpu,
+                                                           file->data->page_size, offset, size}))
+            return;
     }
     if (c->overrun)
         tracedat_note_damage(file, c->pos);
@@ -96,7 +114,8 @@ static void read_v6(struct tracedat *file, struct cursor *c) {
         for (unsigned id; (id = cursor_u16(&options)) != TRACEDAT_DONE;) {
             struct cursor body = cursor_part(&options, cursor_u32(&options));
             has_clock |= id == TRACEDAT_CLOCK;
-            if (id == TRACEDAT_BUFFER && instances.len < MAX_OPTION_LISTS)
+            if (id == TRACEDAT_BUFFER &&
+                (instances.len < MAX_INSTANCES || tracedat_exceeds(file, "4,096 instances")))
                 vec_push(&instances, body);
             read_common_option(file, id, body);
         }
@@ -134,7 +153,7 @@ static struct section section_at(const struct tracedat *file, uint64_t offset) {
     return section;
 }
 
-static bool section_content(const struct tracedat *file, uint64_t offset, unsigned id,
+static bool section_content(struct tracedat *file, uint64_t offset, unsigned id,
                             struct packed *out) {
     struct section section = section_at(file, offset);
     struct cursor c = cursor_at(file, section.start);
@@ -147,15 +166,19 @@ static bool section_content(const struct tracedat *file, uint64_t offset, unsign
     out->bytes = cursor_take(&c, out->size);
     return !section.overrun && section.id == id && out->bytes &&
            section.compressed == (out->compression != COMPRESSION_NONE) &&
-           out->raw_size <= MAX_SECTION_SIZE;
+           (out->raw_size <= MAX_SECTION_SIZE || tracedat_exceeds(file, SECTION_LIMIT));
 }
 
 /* Gives a cursor that has overrun if the section is damaged. */
 static struct cursor unpack_section(struct tracedat *file, uint64_t offset, unsigned id) {
     struct cursor damaged = {.overrun = true};
     struct packed packed;
-    if (!section_content(file, offset, id, &packed) || file->data->arena.total > MAX_SECTION_SIZE)
+    if (!section_content(file, offset, id, &packed))
         return damaged;
+    if ((file->unpacked_size += packed.raw_size) > MAX_SECTION_SIZE) {
+        tracedat_exceeds(file, SECTION_LIMIT);
+        return damaged;
+    }
     if (packed.compression == COMPRESSION_NONE)
         return (struct cursor){packed.bytes, packed.size, .swap = file->data->swap};
     uint8_t *raw = arena_alloc(&file->data->arena, packed.raw_size);
@@ -191,7 +214,8 @@ static void read_v7_buffer(struct tracedat *file, unsigned id, struct cursor *bo
     if (id == TRACEDAT_LATENCY_TEXT && !body->overrun) {
         region.offset = section.start;
         region.size = section.size;
-        vec_push(&file->latency_texts, region);
+        if (file->latency_texts.len < MAX_INSTANCES || tracedat_exceeds(file, "4,096 instances"))
+            vec_push(&file->latency_texts, region);
         return;
     }
     region.page_size = cursor_u32(body);
@@ -199,7 +223,8 @@ static void read_v7_buffer(struct tracedat *file, unsigned id, struct cursor *bo
         region.cpu = cursor_u32(body);
         region.offset = cursor_u64(body);
         region.size = cursor_u64(body);
-        add_cpu(file, region);
+        if (!add_listed_cpu(file, region))
+            return;
     }
 }
 
@@ -276,7 +301,8 @@ static bool read_v7(struct tracedat *file, struct cursor *c, struct error *err) 
                     file->path, compression);
     bool ok = !c->overrun && offset;
     for (int lists = 0; ok && offset; lists++)
-        ok = lists < MAX_OPTION_LISTS && read_v7_options(file, &offset, parts);
+        ok = (lists < MAX_OPTION_LISTS || tracedat_exceeds(file, "4,096 lists of options")) &&
+             read_v7_options(file, &offset, parts);
     if (!ok) {
         tracedat_note_damage(file, offset ? offset : file->whole.size);
         salvage_sections(file, c->pos, parts);

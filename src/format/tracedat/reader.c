@@ -74,6 +74,12 @@ void tracedat_note_damage(struct tracedat *file, uint64_t offset) {
     file->damaged = true;
 }
 
+bool tracedat_exceeds(struct tracedat *file, const char *limit) {
+    file->limit = file->limit ? file->limit : limit;
+    tracedat_note_damage(file, file->whole.size);
+    return false;
+}
+
 /* Ends a region where it stops making sense. */
 static size_t abandon(struct tracedat_region *region, uint64_t offset) {
     tracedat_note_damage(region->file, offset);
@@ -82,8 +88,10 @@ static size_t abandon(struct tracedat_region *region, uint64_t offset) {
 }
 
 static uint8_t *make_room(struct tracedat *file, struct strbuf *buffer, size_t size) {
-    if (size >= buffer->cap && file->buffered + MAX(size, buffer->cap) > MAX_BUFFERED)
+    if (size >= buffer->cap && file->buffered + MAX(size, buffer->cap) > MAX_BUFFERED) {
+        tracedat_exceeds(file, "192 MB in one page or chunk of each CPU");
         return NULL;
+    }
     file->buffered -= buffer->cap;
     strbuf_reserve(buffer, size);
     file->buffered += buffer->cap;
@@ -111,6 +119,8 @@ static size_t read_chunk(struct tracedat_region *region) {
     for (; !raw_size && region->chunks_left; region->chunks_left--) {
         uint64_t start = region->offset + region->done;
         if (!read_u32(region, &size) || !read_u32(region, &raw_size))
+            return abandon(region, start);
+        if (size > file->whole.size)
             return abandon(region, start);
         uint8_t *bytes = make_room(file, &file->packed_chunk, size);
         uint8_t *raw = make_room(file, &region->buffer, raw_size);
@@ -152,6 +162,9 @@ struct merge *tracedat_events(struct tracedat *file) {
 bool tracedat_was_intact(const struct tracedat *file, const struct merge *merge,
                          struct error *err) {
     const char *advice = "all that was intact has been used";
+    if (file->limit)
+        return fail(err, 0, advice, "%s is damaged, or past the limit of %s", file->path,
+                    file->limit);
     if (file->damaged)
         return fail(err, 0, advice, "%s is %s at byte %lu", file->path,
                     file->damage_offset == file->whole.size ? "cut short" : "damaged or cut short",

@@ -26,12 +26,14 @@ struct tracedat {
     VEC(struct tracedat_region) cpus, latency_texts;
     bool damaged; /* so far; what was intact is still given */
     uint64_t damage_offset;
+    const char *limit; /* the first that it is past, or NULL */
 
     int fd;
     struct cursor whole; /* the file, mapped for its headers */
     enum compression compression;
     struct strbuf packed_chunk;
-    size_t buffered; /* by all regions */
+    size_t buffered;                                  /* by all regions */
+    uint64_t listed_cpus, listed_size, unpacked_size; /* so far */
     struct page_source *sources;
 };
 
@@ -58,4 +60,6 @@ uint64_t stats_total(const char *stats, const char *label);
 
 /* For the modules that read the headers. */
 void tracedat_note_damage(struct tracedat *file, uint64_t offset);
+/* Notes a limit, such as "65,536 CPUs", that keeps a part from being read. Is false. */
+bool tracedat_exceeds(struct tracedat *file, const char *limit);
 bool tracedat_read_headers(struct tracedat *file, struct error *err);
