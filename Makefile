@@ -23,7 +23,7 @@ STATIC_LIBS := event_extra event_core bpf capstone dw elf traceevent iberty zstd
 LDFLAGS += -Wl,--gc-sections,-z,relro,-z,now
 LDLIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -Wl,--as-needed -lm
 
-sources_in = $(sort $(shell find $(1) -name '*.c' -not -path '*/workloads/*'))
+sources_in = $(sort $(shell find $(1) -name '*.c' -not -path '*/workloads/*' -not -path '*/fuzz/*'))
 objects_of = $(patsubst %.c,$(OUT)/obj/%.o,$(1))
 
 SOURCES := $(call sources_in,src)
@@ -66,6 +66,7 @@ $(BUILD)/workloads/%: tests/workloads/%.cc
 	$(CXX) -o $@ $< $(call workload_flags,$<)
 
 LINTED := $(SOURCES) packaging/static.c $(TEST_SOURCES) $(BENCH_SOURCES) $(filter %.c,$(WORKLOAD_SOURCES))
+LINTED += $(FUZZ_SOURCES)
 tidy: $(LINTED:%=$(BUILD)/tidy/%.ok)
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)

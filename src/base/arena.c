@@ -4,6 +4,13 @@
 
 enum { CHUNK_SIZE = 32 * 1024 };
 
+/* ASan sees an overrun only at the edge of a chunk, so for the fuzzers nothing shares one. */
+#ifdef FUZZING
+enum { LARGEST_SHARED = 0 };
+#else
+enum { LARGEST_SHARED = CHUNK_SIZE / 4 };
+#endif
+
 struct arena_chunk {
     struct arena_chunk *next;
     char data[];
@@ -18,7 +25,7 @@ static char *add_chunk(struct arena *arena, size_t size) {
 }
 
 void *arena_alloc(struct arena *arena, size_t size) {
-    if (size > CHUNK_SIZE / 4)
+    if (size > LARGEST_SHARED)
         return add_chunk(arena, MIN(size, SIZE_MAX / 2));
     size = align_up(size ? size : 1, sizeof(uint64_t));
     if (size > arena->left) {

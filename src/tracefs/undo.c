@@ -1,6 +1,5 @@
 #include "tracefs/undo.h"
 
-#include "base/text.h"
 #include "sys/file.h"
 #include "tracefs/settings.h"
 
@@ -35,34 +34,47 @@ static bool try_step(int root, const char *verb, const char *path, const char *v
 }
 
 /* Any failure but EBUSY means that the change was never made, or that its object is gone. */
-static bool undo_step(int root, char *line, struct error *err) {
-    const char *verb = strsep(&line, "\t"), *path = strsep(&line, "\t");
-    if (!line || path[0] == '/' || starts_with(path, "../") || strstr(path, "/../"))
-        return true;
-    for (char *at = line; (at = strchr(at, NEWLINE_IN_VALUE));)
-        *at = '\n';
-    for (int tries = 0; !try_step(root, verb, path, line) && errno == EBUSY; tries++) {
+static bool carry_out(int root, const struct undo_step *step, struct error *err) {
+    for (int tries = 0; !try_step(root, step->verb, step->path, step->value) && errno == EBUSY;
+         tries++) {
         if (tries == BUSY_TRIES)
             return fail(err, 0, "end that program; the next `trowel ftrace stat` then cleans up",
-                        "cannot put back %s in tracefs: another program has it in use", path);
+                        "cannot put back %s in tracefs: another program has it in use", step->path);
         usleep(BUSY_PAUSE_US);
     }
     return true;
 }
 
-bool undo_steps(int root, const char *text, struct error *err) {
+static bool leaves_tracefs(const char *path) {
+    return path[0] == '/' || streq(path, "..") || starts_with(path, "../") ||
+           strstr(path, "/../") || ends_with(path, "/..");
+}
+
+bool undo_parse(struct arena *arena, const char *text, undo_step_vec *steps, struct error *err) {
     if (!strchr(text, '\n'))
         return true;
     if (!starts_with(text, JOURNAL_FIRST_LINE))
         return fail(err, 0, "run the release of trowel that wrote it",
                     "a journal of changes to tracefs has an unknown version");
-    struct arena arena = {0};
     /* A line without its newline was cut short, and so its change was not made. */
-    string_vec lines =
-        split_text(&arena, arena_copy(&arena, text, strrchr(text, '\n') - text), "\n");
-    bool ok = true;
-    while (ok && lines.len)
-        ok = undo_step(root, (char *)lines.items[--lines.len], err);
+    char *rest = arena_copy(arena, text, strrchr(text, '\n') - text);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *verb = strsep(&line, "\t"), *path = strsep(&line, "\t");
+        if (!line || leaves_tracefs(path))
+            continue;
+        for (char *at = line; (at = strchr(at, NEWLINE_IN_VALUE));)
+            *at = '\n';
+        vec_push_in(arena, steps, (struct undo_step){verb, path, line});
+    }
+    return true;
+}
+
+bool undo_steps(int root, const char *text, struct error *err) {
+    struct arena arena = {0};
+    undo_step_vec steps = {0};
+    bool ok = undo_parse(&arena, text, &steps, err);
+    while (ok && steps.len)
+        ok = carry_out(root, &steps.items[--steps.len], err);
     arena_free(&arena);
     return ok;
 }
