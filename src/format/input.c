@@ -1,16 +1,17 @@
 #include "format/input.h"
 
 #include "sys/file.h"
-
-#include <sys/stat.h>
+#include "sys/path.h"
 
 enum { BLOCK_SIZE = 256 * 1024, MAX_LINE = 16 << 20 };
 
 bool input_open(struct input *in, const char *path, struct error *err) {
     bool is_stdin = streq(path, "-");
     *in = (struct input){path, is_stdin ? "standard input" : path};
-    in->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                      : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    in->fd =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : path_open_input(path, "open", err);
+    if (in->fd < 0 && !is_stdin)
+        return false;
     struct stat info;
     if (in->fd < 0 || fstat(in->fd, &info) != 0)
         return fail(err, errno, NULL, "cannot open %s", in->name);

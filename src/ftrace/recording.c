@@ -245,11 +245,8 @@ static bool create_file(struct recording *recording, struct error *err) {
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return fail(err, 0, "`trowel ftrace stream` writes text to a pipe",
                     "cannot record to %s: it is not a regular file", path);
-    if (lstat(path, &info) == 0 && S_ISREG(info.st_mode) &&
-        rename(path, arena_printf(recording->arena, "%s.old", path)) != 0)
-        return fail(err, errno, NULL, "cannot rename %s to %s.old", path, path);
     struct output file; /* it holds kernel addresses, so it is for its owner alone */
-    bool ok = output_open(&file, path, OUTPUT_REPLACE, 0600, err);
+    bool ok = output_open(&file, path, OUTPUT_KEEP_OLD, 0600, err);
     recording->fd = file.fd;
     return ok;
 }

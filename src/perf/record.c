@@ -10,7 +10,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #define COMMIT_PERIOD_NS (500 * NS_PER_MS)
 enum { COMMIT_SIZE = 256 * 1024, DEFAULT_HELD_SIZE = 4 << 20 };
@@ -129,8 +128,7 @@ static bool begin_file(struct recorder *r) {
     struct perfdata_description description = {&r->sampler.recorded, &r->tracing_data,
                                                r->options->compression};
     r->samples = r->held_sample_bytes = 0;
-    r->is_open = output_keep_previous(r->options->path, r->err) &&
-                 perfdata_create(&r->writer, r->options->path, &description, r->err);
+    r->is_open = perfdata_create(&r->writer, r->options->path, &description, r->err);
     if (r->is_open)
         sampler_describe(&r->sampler, destination(r));
     return r->is_open;

@@ -2,6 +2,7 @@
 #include "script/machine.h"
 
 #include "sys/file.h"
+#include "sys/path.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
@@ -30,9 +31,11 @@ static bool is_new_file(struct machine *m, const struct stat *info) {
 bool read_script(struct machine *m, const char *path, struct source *out, struct error *err) {
     if (streq(path, "-"))
         return read_source(m, STDIN_FILENO, "stdin", out, err);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = path_open_input(path, "read", err);
+    if (fd < 0)
+        return false;
     struct stat info;
-    if (fd >= 0 && fstat(fd, &info) == 0)
+    if (fstat(fd, &info) == 0)
         is_new_file(m, &info);
     bool ok = read_source(m, fd, path, out, err);
     close_if_open(fd);

@@ -67,8 +67,10 @@ bool show_open(struct show *show, const struct trace_options *options, struct er
                       {options->table, .without_comm = options->without_comm, options->with_calls}};
     if (!options->output_path)
         return true;
-    output_keep_previous(options->output_path, &(struct error){0}); /* as perf, where it can */
-    return output_open(&show->out, options->output_path, OUTPUT_REPLACE, 0600, err);
+    /* As perf, it keeps the earlier file where it can. */
+    return output_open(&show->out, options->output_path, OUTPUT_KEEP_OLD, 0600,
+                       &(struct error){0}) ||
+           output_open(&show->out, options->output_path, OUTPUT_REPLACE, 0600, err);
 }
 
 static size_t most_frames(const struct show *show) {

@@ -166,7 +166,8 @@ static bool draw(const struct request *r, struct profile *profile, struct error 
                         : "sample for longer, or more often with -F; --off-cpu shows waiting",
                     "there are no samples to draw");
     struct output out = output_stdout();
-    if (!streq(r->path, "-") && !output_open(&out, r->path, OUTPUT_REPLACE, 0666, err))
+    if (!streq(r->path, "-") &&
+        !output_open(&out, r->path, OUTPUT_REPLACE | OUTPUT_UNSEEN, 0666, err))
         return false;
     profile->title = r->title ? r->title : profile->title;
     r->write(profile, &out);

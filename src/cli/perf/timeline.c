@@ -130,7 +130,7 @@ static bool draw(const struct request *r, struct timeline *timeline, struct erro
                     r->reading.times.count ? " between those times" : "");
     if (err->what[0])
         timeline_note(timeline, "%s", err->what);
-    if (!output_open(&out, r->path, OUTPUT_REPLACE, 0666, err))
+    if (!output_open(&out, r->path, OUTPUT_REPLACE | OUTPUT_UNSEEN, 0666, err))
         return false;
     timeline->title = r->title ? r->title : timeline->title;
     r->write(timeline, &out);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/tools/toolbox.h"
+#include "sys/path.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -222,7 +223,11 @@ static bool wants_color(void) {
 bool is_tool(const char *name) {
     struct tool tool;
     struct stat info;
-    return tool_find(name, &tool) && (stat(name, &info) != 0 || S_ISDIR(info.st_mode));
+    if (!tool_find(name, &tool))
+        return false;
+    struct stat link;
+    return stat(name, &info) != 0 || S_ISDIR(info.st_mode) || is_foreign(&info) ||
+           (lstat(name, &link) == 0 && is_foreign(&link));
 }
 
 bool read_script_request(struct arguments *args, struct arena *arena, struct script_request *r,

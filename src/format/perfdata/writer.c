@@ -131,12 +131,13 @@ bool perfdata_create(struct perfdata_writer *writer, const char *path,
     *writer =
         (struct perfdata_writer){.out = output_stdout(), .compression = description->compression};
     memcpy(writer->header.magic, PERFDATA_MAGIC, 8);
-    if (!streq(path, "-") && !output_open(&writer->out, path, OUTPUT_REPLACE, 0600, err))
+    if (!streq(path, "-") &&
+        !output_open(&writer->out, path, OUTPUT_KEEP_OLD | OUTPUT_UNSEEN, 0600, err))
         return false;
     writer->is_pipe = streq(path, "-") || lseek(writer->out.fd, 0, SEEK_CUR) < 0;
     bool ok = describe(writer, description, err);
     note_put_mark(&writer->out.buf, NOTE_BEGIN);
-    if (ok && perfdata_commit(writer))
+    if (ok && perfdata_commit(writer) && output_publish(&writer->out))
         return true;
     close_writer(writer, err);
     return false;
