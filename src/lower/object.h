@@ -19,7 +19,9 @@ struct control {
     uint64_t lost_records;
     uint64_t skipped_firings; /* for want of scratch memory, or to avoid a deadlock */
     uint64_t last_ticket;
-    uint64_t padding[5];
+    uint64_t pauses;      /* how often a watchpoint has stopped the target, less those ended */
+    uint64_t lost_pauses; /* those whose record was lost */
+    uint64_t padding[3];
 };
 
 /* The start of each CPU's block in the globals. */

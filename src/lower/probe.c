@@ -210,8 +210,10 @@ static void lower_watch_setter(struct lowerer *l) {
     const struct point *point = first_point(l);
     uint32_t action;
     add_action(l, ACTION_WATCH, &action)->point = point;
-    if (point->provider == PROVIDER_WATCHPOINT) /* the engine lets it go on once the watch is set */
+    if (point->provider == PROVIDER_WATCHPOINT) { /* the engine ends this once the watch is set */
+        ir_atomic(l->fn, IR_ATOMIC_ADD, CONTROL(l, pauses), ir_const(l->fn, 1));
         ir_call(l->fn, BPF_FUNC_send_signal, IR_ARGS(ir_const(l->fn, SIGSTOP)));
+    }
     send_word(l, action, context_word(l, arch_calls.arguments[point->watch_argument]));
 }
 

@@ -54,6 +54,9 @@ void send_record(struct lowerer *l, uint32_t action, struct ir_place record, ir_
     l->assembly->events_send |= l->program->kind != PROGRAM_DRIVEN;
     struct ir_block *sent = ir_when(l->fn, IR_NE, result, 0);
     ir_atomic(l->fn, IR_ATOMIC_ADD, CONTROL(l, lost_records), ir_const(l->fn, 1));
+    if (action_of(l, action)->kind == ACTION_WATCH &&
+        action_of(l, action)->point->provider == PROVIDER_WATCHPOINT)
+        ir_atomic(l->fn, IR_ATOMIC_ADD, CONTROL(l, lost_pauses), ir_const(l->fn, 1));
     ir_begin(l->fn, sent);
 }
 

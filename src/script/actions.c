@@ -5,8 +5,6 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 
-#include <signal.h>
-
 /* Decoded values are garbage once they are printed, and are freed when there is this much. */
 enum { DECODED_AT_ONCE = 256 << 10 };
 
@@ -202,7 +200,7 @@ static void set_watch(struct session *s, const struct point *point, uint64_t add
     if (!attach_watch(&s->attachments, point, address, &err))
         error_print(&err);
     if (point->provider == PROVIDER_WATCHPOINT)
-        kill(s->attachments.pid ? s->attachments.pid : s->attachments.child_pid, SIGCONT);
+        pauses_end_one(&s->attachments.pauses);
 }
 
 static void act(struct session *s, const struct action *action, const uint8_t *record,

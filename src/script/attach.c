@@ -211,7 +211,17 @@ static bool is_forbidden(const struct object *object) {
     return traces_kernel && kernel_is_locked_down();
 }
 
+static bool pauses_target(const struct object *object) {
+    vec_each (action, &object->actions)
+        if (action->kind == ACTION_WATCH && action->point->provider == PROVIDER_WATCHPOINT)
+            return true;
+    return false;
+}
+
 bool attach_all(struct attachments *a, struct error *err) {
+    if (pauses_target(a->kernel->object) &&
+        !pauses_guard(&a->pauses, a->kernel->control, a->pid ? a->pid : a->child_pid, err))
+        return false;
     const struct object *object = a->kernel->object;
     size_t count = object->programs.len;
     a->programs = memset(xcalloc(count, sizeof(int)), -1, count * sizeof(int));
@@ -261,6 +271,9 @@ void detach_all(struct attachments *a) {
             vec_push(&a->links, *link);
         vec_free(&watch->links);
     }
+    while (a->pauses.control && a->links.len) /* this waits for a probe that is about to stop it */
+        close(a->links.items[--a->links.len]);
+    pauses_close(&a->pauses);
     close_in_background(a->links.items, a->links.len);
     for (size_t i = 0; a->programs && i < a->kernel->object->programs.len; i++)
         close_if_open(a->programs[i]);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "script/load.h"
+#include "script/pauses.h"
 #include "sys/cpus.h"
 
 struct watch {
@@ -18,6 +19,7 @@ struct attachments {
     int *programs; /* descriptors, in the object's order */
     int_vec links;
     VEC(struct watch) watches;
+    struct pauses pauses;
     size_t missing;        /* how many points were left out */
     struct span failed_at; /* the point of the last failure, if it was one point's */
 };

@@ -22,6 +22,7 @@ static uint64_t drain(struct session *s, struct ring *ring) {
 
 uint64_t drain_events(struct session *s) {
     uint64_t taken = drain(s, &s->events);
+    pauses_end_lost(&s->attachments.pauses);
     report_losses(s);
     return taken;
 }

@@ -40,7 +40,7 @@ static int compare_ints(const void *a, const void *b) {
     return COMPARE(*(const int *)a, *(const int *)b);
 }
 
-static void close_all_but(const int *fds, size_t count, int also_kept) {
+void close_all_but(const int *fds, size_t count, int also_kept) {
     VEC(int) kept = {0};
     for (size_t i = 0; i < count; i++)
         vec_push(&kept, fds[i]);

@@ -1,20 +1,16 @@
 #include "tracefs/journal.h"
 
-#include "sys/child.h"
 #include "sys/file.h"
+#include "sys/guardian.h"
 #include "tracefs/settings.h"
 #include "tracefs/tracefs.h"
 #include "tracefs/undo.h"
 
 #include <dirent.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #define FOLDER "/run/trowel"
 
@@ -165,47 +161,33 @@ bool journal_will_remove_instance(struct journal *journal, const char *path, str
     return add_step(journal, "rmdir", path, "", err);
 }
 
-/* Out of reach of the terminal, of signals to our group or name, and of the pipes that we write. */
-static void detach(void) {
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    setsid();
-    prctl(PR_SET_NAME, "ftrace-guardian");
-    int null = open("/dev/null", O_RDWR);
-    if (null < 0) /* a bare root has no /dev, and any descriptor that is of no use will do */
-        null = open("/", O_PATH);
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        dup2(null, fd);
-}
+struct rites {
+    struct journal *journal;
+    void (*first)(void *context);
+    void *context;
+};
 
-static void dismiss(pid_t guardian) {
-    if (guardian > 0 && kill(guardian, SIGKILL) == 0)
-        waitpid(guardian, NULL, 0);
+static void undo_after_death(void *context) {
+    const struct rites *rites = context;
+    struct journal *journal = rites->journal;
+    if (rites->first)
+        rites->first(rites->context);
+    journal->locked = false; /* if the owner held the lock, we share it and get it at once */
+    lock(journal);
+    /* The owner may have died just after it had the journal kept. */
+    if (journal->folder < 0 || faccessat(journal->folder, journal->name, F_OK, 0) == 0)
+        undo_file(journal, journal->fd, journal->name, &(struct error){0});
+    journal_unlock(journal);
 }
 
 bool journal_guard(struct journal *journal, void (*last_rites)(void *context), void *context,
                    struct error *err) {
-    int owner = process_open(getpid());
-    pid_t guardian = owner < 0 ? -1 : fork();
-    if (guardian == 0) {
-        detach();
-        while (poll(&(struct pollfd){owner, POLLIN}, 1, -1) != 1)
-            continue;
-        if (last_rites)
-            last_rites(context);
-        journal->locked = false; /* if the owner held the lock, we share it and get it at once */
-        lock(journal);
-        /* The owner may have died just after it had the journal kept. */
-        if (journal->folder < 0 || faccessat(journal->folder, journal->name, F_OK, 0) == 0)
-            undo_file(journal, journal->fd, journal->name, err);
-        journal_unlock(journal);
-        _exit(0);
-    }
-    close_if_open(owner);
+    struct rites rites = {journal, last_rites, context};
+    pid_t guardian =
+        guardian_start((struct guardian_task){"ftrace-guardian", undo_after_death, &rites});
     if (guardian < 0)
         return fail(err, errno, NULL, "cannot start the process that guards tracefs");
-    dismiss(journal->guardian);
+    guardian_dismiss(journal->guardian);
     journal->guardian = guardian;
     return true;
 }
@@ -219,7 +201,7 @@ bool journal_close(struct journal *journal, struct error *err) {
         lock(journal);
         ok = undo_file(journal, journal->fd, journal->name, err->what[0] ? &later : err);
     }
-    dismiss(journal->guardian);
+    guardian_dismiss(journal->guardian);
     close_if_open(journal->fd);
     journal_unlock(journal);
     close_if_open(journal->folder);
