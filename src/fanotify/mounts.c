@@ -68,7 +68,7 @@ static bool is_in_new_namespace(struct hashmap *seen, const char *process) {
 
 uint64_t mounts_read(struct arena *arena, bool everywhere, mount_vec *mounts) {
     uint64_t hash = read_namespace(arena, "self", mounts), pid;
-    DIR *processes = everywhere ? opendir("/proc") : NULL;
+    DIR *processes = everywhere ? open_listing("/proc") : NULL;
     if (!processes)
         return hash;
     struct hashmap seen = {.arena = arena};
@@ -88,10 +88,10 @@ int mount_id_at(int dir, const char *path) {
 
 /* Whoever owns a namespace can put anything at that path, so it is checked before it is opened. */
 int mount_open(const struct mount *mount, int flags) {
-    int place = open(*mount->path ? mount->path : "/", O_PATH | O_CLOEXEC);
+    int place = open_at(AT_FDCWD, *mount->path ? mount->path : "/", O_PATH);
     int id = place < 0 ? -1 : mount_id_at(place, ""), fd = -1;
     if (id == mount->id)
-        fd = openat(place, ".", flags | O_DIRECTORY | O_CLOEXEC);
+        fd = open_at(place, ".", flags | O_DIRECTORY);
     else if (id >= 0 || errno == ENOENT)
         errno = ESTALE;
     close_if_open(place);

@@ -5,7 +5,8 @@
 #include <glob.h>
 #include <stdio.h>
 
-enum { MAX_REMEMBERED = 16384 };
+/* With the witness, what is forgotten can be asked for again. */
+enum { MAX_CACHED = 1024, MAX_REMEMBERED = 16384 };
 
 struct entry {
     struct file_process process;
@@ -103,7 +104,7 @@ void file_processes_close(struct file_processes *all) {
 
 void file_processes_expire(struct file_processes *all) {
     all->batch++;
-    if (all->by_pid.len > MAX_REMEMBERED)
+    if (all->by_pid.len > (all->witness ? MAX_CACHED : MAX_REMEMBERED))
         forget_all(all);
 }
 

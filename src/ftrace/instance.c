@@ -26,7 +26,7 @@ bool instance_list(struct arena *arena, instance_vec *out, struct error *err) {
     if (!instance_named(arena, "", &instance, err))
         return false;
     vec_push_in(arena, out, instance);
-    int fd = openat(instance.root, "instances", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open_at(instance.root, "instances", O_RDONLY | O_DIRECTORY);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
         close_if_open(fd);

@@ -34,7 +34,7 @@ static bool open_cpus(struct live *live, struct error *err) {
         for (int cpu = 0; cpu < cpu_count; cpu++) {
             const char *path =
                 instance_path(instance, arena_printf(arena, "per_cpu/cpu%d/trace_pipe_raw", cpu));
-            int fd = openat(instance->root, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+            int fd = open_at(instance->root, path, O_RDONLY | O_NONBLOCK);
             if (fd < 0 && errno != ENOENT && errno != ENODEV)
                 return tracefs_fail(err, errno, "cannot open %s", path);
             if (fd < 0)

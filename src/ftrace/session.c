@@ -16,7 +16,7 @@ const char *kept_journal_name(const struct instance *instance) {
 }
 
 bool request_add_process(struct trace_request *request, pid_t pid, struct error *err) {
-    DIR *threads = opendir(arena_printf(&request->arena, "/proc/%d/task", pid));
+    DIR *threads = open_listing(arena_printf(&request->arena, "/proc/%d/task", pid));
     if (!threads)
         return fail(err, errno == ENOENT ? 0 : errno, NULL, "there is no process %d", pid);
     for (struct dirent *entry; (entry = readdir(threads));)

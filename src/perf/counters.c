@@ -126,10 +126,12 @@ static bool open_counter(struct opening *o, struct counter counter, int cgroup, 
         return errno == ESRCH || spec->is_unsupported || explain(o, spec, tid, counter.cpu, err);
     }
     vec_push(o->counters, counter);
-    if (spec->filter && ioctl(counter.fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) != 0)
-        return fail(err, 0, "a filter compares the event's fields, as in 'fd == 1 && count > 9'",
-                    "the kernel refuses the filter '%s' for %s", spec->filter, spec->name);
-    return true;
+    if (!spec->filter || ioctl(counter.fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) == 0)
+        return true;
+    if (errno == EPERM || errno == EACCES)
+        return fail(err, errno, "run as root or with CAP_PERFMON", "cannot filter %s", spec->name);
+    return fail(err, 0, "a filter compares the event's fields, as in 'fd == 1 && count > 9'",
+                "the kernel refuses the filter '%s' for %s", spec->filter, spec->name);
 }
 
 static int open_cgroup(const char *name) {
@@ -182,7 +184,7 @@ bool counters_open(counter_vec *counters, struct event_list *events, const struc
         vec_push(&o.cpus, *cpu);
     if (!o.cpus.len && !per_cpu && !run->is_system_wide)
         vec_push(&o.cpus, -1);
-    bool ok = o.cpus.len || cpus_online(&o.cpus, err);
+    bool ok = o.cpus.len || cpus_to_cover(&o.cpus, err);
     raise_descriptor_limit();
     for (size_t i = 0; ok && i < events->specs.len; i++) {
         struct event_spec *spec = &events->specs.items[i];

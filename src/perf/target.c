@@ -62,6 +62,8 @@ static bool find_threads(struct run *run, struct error *err) {
     vec_each (each, &target->pids) {
         pid_t pid = (pid_t)proc_status_number(*each, "Tgid:");
         int fd = pid > 0 && add_process(run, pid) ? process_open(pid) : -1;
+        if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+            return fail(err, errno, NULL, "cannot watch process %d", *each);
         if (fd < 0)
             return fail(err, 0, NULL, "there is no process %d", *each);
         vec_push(&run->pidfds, fd);

@@ -66,7 +66,7 @@ static bool check_usable(const struct elf_file *elf, struct error *err) {
 struct probed_file *finder_open(struct probe_finder *finder, const struct user_file *file,
                                 struct error *err) {
     struct stat info;
-    int fd = open(file->path, O_PATH | O_CLOEXEC);
+    int fd = open_at(AT_FDCWD, file->path, O_PATH);
     if (fd < 0 || fstat(fd, &info) != 0) {
         fail(err, errno, NULL, "cannot open %s", file->name);
         close_if_open(fd);

@@ -20,6 +20,8 @@ static bool event_source(const char *name, struct perf_event_attr *attr, struct 
     bool found = read_number_at(AT_FDCWD, path, &type);
     free(path);
     attr->type = type;
+    if (!found && errno != ENOENT)
+        return fail(err, errno, NULL, "Cannot find the kernel's %ss", name);
     return found ||
            fail(err, 0,
                 "use a kernel that is built with CONFIG_KPROBE_EVENTS and CONFIG_UPROBE_EVENTS",
@@ -116,7 +118,7 @@ bool attach_perf_point(struct attachments *a, int program, const struct point *p
     int_vec cpus = {0};
     bool is_everywhere = provider_in(point->provider, IN_PERF_EVENTS & ~IN(INTERVAL));
     bool ok = describe_event(a->kernel->machine->arena, point, &attr, err) &&
-              cpus_online(&cpus, err),
+              (is_everywhere && !pid ? cpus_to_cover : cpus_online)(&cpus, err),
          is_ready = ok;
     if (ok && is_everywhere && pid)
         ok = link_each_thread(&attr, program, point, cookie, pid, links);

@@ -87,7 +87,7 @@ void packets_open(struct session *s) {
     s->packets = xcalloc(1, sizeof(*s->packets));
     s->packets->rings = perf_rings_open(
         s->loop, BUFFER_SIZE, (struct perf_rings_reader){time_of, take_packet, s}, s->err);
-    bool ok = s->packets->rings && cpus_online(&cpus, s->err);
+    bool ok = s->packets->rings && cpus_to_cover(&cpus, s->err);
     vec_each (action, &s->object->actions)
         ok = ok && (action->kind != ACTION_PACKET || open_file(s, action->text));
     vec_each (cpu, &cpus)

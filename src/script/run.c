@@ -108,6 +108,8 @@ static void start_naming(struct session *s) {
     if (pid && !(s->tracker = tracker_start(s->decoder.processes, s->loop, pid, &err)) &&
         err.cause != ESRCH && !s->compile_options->no_warnings)
         notice("the frames of processes that have ended will lack names: %s", err.what);
+    if (pid && !loop_every(s->loop, NS_PER_SEC, forget_ended_processes, s, s->err))
+        session_fail(s);
 }
 
 static void print_maps(struct session *s) {

@@ -35,6 +35,7 @@ struct session {
 
     VEC(struct timer) timers;
     int timer_fd;
+    size_t kept_tasks; /* by the last forget_ended_processes */
 
     struct strbuf text;        /* what is being formatted, when it does not go straight out */
     struct hashmap iterations; /* by action: the keys that a loop has yet to visit */
@@ -101,6 +102,10 @@ void format_record(struct strbuf *out, struct argument_reader reader,
 
 void run_cat(struct session *s, struct argument_reader reader);
 void run_system(struct session *s, struct argument_reader reader);
+
+/* forget.c */
+
+void forget_ended_processes(void *session);
 
 /* drive.c */
 

@@ -60,7 +60,13 @@ static void on_user_signal(void *context) {
         served_signal(script->session);
 }
 
+static void take_complaint(int severity, const char *text) {
+    (void)severity;
+    notice("%s", text);
+}
+
 static bool open_server(struct server *server, int listener, struct error *err) {
+    event_set_log_callback(take_complaint);
     if (!(server->profiles.base = server->base = event_base_new()) ||
         !(server->turn =
               event_new(server->base, loop_descriptor(server->loop), EV_READ, take_turn, server))) {

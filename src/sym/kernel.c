@@ -5,6 +5,7 @@
 #include "sym/elf.h"
 #include "sym/symtab.h"
 #include "sys/file.h"
+#include "sys/privilege.h"
 
 #include <linux/bpf.h>
 #include <sys/syscall.h>
@@ -137,7 +138,8 @@ static void ask_program(struct kernel_symbols *kernel, uint64_t address) {
 /* Returns the line at *at and steps over it, reading on if need be; NULL at the end. */
 static const char *next_line(struct kernel_symbols *kernel, size_t *at) {
     struct strbuf *list = &kernel->list;
-    if (kernel->list_fd < 0 && (kernel->list_fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC)) < 0)
+    if (kernel->list_fd < 0 &&
+        (kernel->list_fd = open_at(AT_FDCWD, "/proc/kallsyms", O_RDONLY)) < 0)
         return NULL;
     for (;;) {
         const char *line = strbuf_text(list) + *at, *end = memchr(line, '\n', list->len - *at);
@@ -177,6 +179,8 @@ bool kernel_symbol_at(struct kernel_symbols *kernel, uint64_t address, struct ke
         kernel->method = load_program(kernel) ? ASKING : LISTED;
         if (kernel->method == LISTED)
             read_list(kernel);
+        if (kernel->method == LISTED && !kernel->table.symbols.len && !has_capability(CAP_SYSLOG))
+            notice("the kernel's functions cannot be named: that needs root or CAP_SYSLOG");
     }
     if (kernel->method == ASKING && !symtab_find(&kernel->table, address))
         ask_program(kernel, address);

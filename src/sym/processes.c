@@ -3,6 +3,7 @@
 #include "base/hashmap.h"
 #include "sym/procfs.h"
 #include "sys/clock.h"
+#include "sys/privilege.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -28,6 +29,7 @@ struct processes {
     module_vec modules;
     struct task *recent;
     const char *symfs;
+    bool was_denied;
     void (*catch_up)(void *context);
     void *catch_up_context;
 };
@@ -222,6 +224,10 @@ bool processes_load(struct processes *all, pid_t pid) {
     struct arena arena = {0};
     proc_mapping_vec found = {0};
     bool ok = proc_read_mappings(pid, &arena, &found);
+    if (!ok && errno == EACCES && !all->was_denied && !has_capability(CAP_SYS_PTRACE)) {
+        notice("other users' code cannot be named: that needs root or CAP_SYS_PTRACE");
+        all->was_denied = true;
+    }
     task_of(all, pid)->loaded_at = clock_ns(CLOCK_MONOTONIC);
     vec_each (each, &found)
         if (each->is_executable)
@@ -424,4 +430,14 @@ void processes_forget_ended(struct processes *all) {
     all->tasks = kept;
     all->recent = NULL;
     forget_unused_modules(all);
+}
+
+void processes_keep(struct processes *all, pid_t pid) {
+    struct task *task = hashmap_get(&all->tasks, &pid, sizeof(pid));
+    if (task)
+        task->was_gone = false;
+}
+
+size_t processes_count(const struct processes *all) {
+    return all->tasks.len;
 }

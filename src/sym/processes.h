@@ -62,6 +62,10 @@ void processes_on_miss(struct processes *all, void (*catch_up)(void *context), v
 /* Drops what had ended by the time of the previous call, and the modules that nothing else maps.
  * A command that runs for ever calls this now and then. */
 void processes_forget_ended(struct processes *all);
+/* Has the next processes_forget_ended spare a process. */
+void processes_keep(struct processes *all, pid_t pid);
+/* How many processes and threads are known. */
+size_t processes_count(const struct processes *all);
 
 /* Finds or adds a module. */
 struct module *processes_module(struct processes *all, const struct module_id *id);

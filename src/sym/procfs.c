@@ -45,7 +45,7 @@ bool proc_read_mappings(pid_t pid, struct arena *arena, proc_mapping_vec *mappin
 }
 
 static bool list_numbers(const char *path, int_vec *numbers) {
-    DIR *folder = opendir(path);
+    DIR *folder = open_listing(path);
     if (!folder)
         return false;
     uint64_t number;
@@ -98,7 +98,7 @@ bool proc_has_other_root(pid_t pid) {
 int proc_open_path(pid_t pid, const char *path) {
     char root_path[64];
     snprintf(root_path, sizeof(root_path), "/proc/%d/root", pid);
-    int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int root = open_at(AT_FDCWD, root_path, O_PATH | O_DIRECTORY);
     if (root < 0)
         return -1;
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};

@@ -40,7 +40,7 @@ static bool open_mapping(const struct proc_mapping *mapping, pid_t pid, struct u
         return open_path(mapping->path, pid, out);
     char link[96];
     snprintf(link, sizeof(link), "/proc/%d/map_files/%lx-%lx", pid, mapping->start, mapping->end);
-    return hold(open(link, O_PATH | O_CLOEXEC), mapping->path, pid, out);
+    return hold(open_at(AT_FDCWD, link, O_PATH), mapping->path, pid, out);
 }
 
 /* libc means libc.so.6 and libc-2.31.so, but not libcap.so or libc-client.so. */
@@ -129,8 +129,10 @@ static bool find_program_of(pid_t pid, struct user_file *out, struct error *err)
     char link[64], name[PATH_MAX] = "";
     snprintf(link, sizeof(link), "/proc/%d/exe", pid);
     if (readlink(link, name, sizeof(name) - 1) < 0 ||
-        !hold(open(link, O_PATH | O_CLOEXEC), name, pid, out))
-        return fail(err, errno, NULL, "cannot find the program of process %d", pid);
+        !hold(open_at(AT_FDCWD, link, O_PATH), name, pid, out))
+        return fail(err, errno,
+                    errno == EACCES ? "another user's process needs root or CAP_SYS_PTRACE" : NULL,
+                    "cannot find the program of process %d", pid);
     return true;
 }
 

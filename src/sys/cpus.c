@@ -36,6 +36,26 @@ bool cpus_online(int_vec *cpus, struct error *err) {
     return read_cpus("/sys/devices/system/cpu/online", cpus, err);
 }
 
+static int_vec covered;
+
+bool cpus_to_cover(int_vec *cpus, struct error *err) {
+    return (covered.len || cpus_online(&covered, err)) && cpus_online(cpus, err);
+}
+
+void cpus_name_uncovered(void) {
+    int_vec now = {0};
+    size_t known = 0;
+    if (covered.len)
+        cpus_online(&now, &(struct error){0});
+    vec_each (cpu, &now) {
+        while (known < covered.len && covered.items[known] < *cpu)
+            known++;
+        if (known == covered.len || covered.items[known] != *cpu)
+            notice("CPU %d came online after the start, and was not measured", *cpu);
+    }
+    vec_free(&now);
+}
+
 int cpus_possible(void) {
     static int count;
     if (!count) {

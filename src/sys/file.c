@@ -7,6 +7,27 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+static bool shortage;
+
+int open_at(int dir, const char *path, int flags) {
+    int fd = openat(dir, path, flags | O_CLOEXEC);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+        __atomic_store_n(&shortage, true, __ATOMIC_RELAXED);
+    return fd;
+}
+
+DIR *open_listing(const char *path) {
+    int fd = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing)
+        close_if_open(fd);
+    return listing;
+}
+
+bool descriptors_ran_out(void) {
+    return __atomic_load_n(&shortage, __ATOMIC_RELAXED);
+}
+
 bool read_all(int fd, size_t limit, struct strbuf *out) {
     for (size_t start = out->len; out->len - start <= limit;) {
         char *end = strbuf_reserve(out, 2048);
@@ -20,7 +41,7 @@ bool read_all(int fd, size_t limit, struct strbuf *out) {
 }
 
 bool read_file_at(int dir, const char *path, struct strbuf *out) {
-    int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+    int fd = open_at(dir, path, O_RDONLY);
     bool ok = fd >= 0 && read_all(fd, SIZE_MAX, out);
     close_if_open(fd);
     return ok;
@@ -60,7 +81,7 @@ int open_regular_at(int dir, const char *path, int flags) {
         return -1;
     int fd = -1;
     if (S_ISREG(info.st_mode)) {
-        fd = openat(dir, path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+        fd = open_at(dir, path, flags | O_NONBLOCK | O_NOCTTY);
         if (fd < 0 || (fstat(fd, &info) == 0 && S_ISREG(info.st_mode)))
             return fd;
     }

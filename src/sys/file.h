@@ -3,6 +3,7 @@
 
 #include "base/strbuf.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -19,6 +20,12 @@ bool write_all(int fd, const void *data, size_t size);
 
 /* Opens a file that someone else may have planted: only a regular file, and without blocking. */
 int open_regular_at(int dir, const char *path, int flags);
+
+/* openat and opendir, for callers that take a failure to mean that the file is absent. All the
+ * functions here note when the real cause is that descriptors have run out. */
+int open_at(int dir, const char *path, int flags);
+DIR *open_listing(const char *path);
+bool descriptors_ran_out(void);
 
 /* Closes `fd` unless it is negative; errno stays as it was. */
 void close_if_open(int fd);

@@ -28,7 +28,7 @@ static bool match_folders(struct arena *arena, int root, const char *path, const
         vec_push_in(arena, out, arena_strdup(arena, pattern));
         return true;
     }
-    int fd = openat(root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open_at(root, path, O_RDONLY | O_DIRECTORY);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
         close_if_open(fd);

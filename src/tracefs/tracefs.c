@@ -13,7 +13,7 @@
 
 static int open_mounted(const char *path) {
     struct statfs info;
-    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int fd = open_at(AT_FDCWD, path, O_PATH | O_DIRECTORY);
     if (fd >= 0 && fstatfs(fd, &info) == 0 && info.f_type == TRACEFS_MAGIC)
         return fd;
     close_if_open(fd);

@@ -2,6 +2,7 @@
 #include "cli/script/request.h"
 
 #include "cli/tools/toolbox.h"
+#include "sym/procfs.h"
 #include "sys/file.h"
 
 #include <signal.h>
@@ -65,6 +66,12 @@ bool check_named_options(const struct script_request *r, struct compilation *c) 
         strbuf_printf(&c->messages, "--%s%s%s\n", option->name, option->help ? ": " : "",
                       option->help ? option->help : "");
     return false;
+}
+
+void name_lost_target(const struct script_request *r, const struct error *err) {
+    if (r->compile.pid && !err->what[0] && proc_status_number(r->compile.pid, "VmSize:") < 0 &&
+        proc_status_number(r->compile.pid, "Kthread:") <= 0 && !descriptors_ran_out())
+        notice("process %d has ended", r->compile.pid);
 }
 
 bool prepare_target(struct script_request *r, struct child *child, struct arena *arena,

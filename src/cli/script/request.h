@@ -39,7 +39,8 @@ extern const struct option_spec script_options[];
 /* The request points into `arena` and the arguments. */
 bool read_script_request(struct arguments *args, struct arena *arena,
                          struct script_request *request, struct error *err);
-/* Whether a name stands for a bundled tool, which it does unless there is such a file. */
+/* Whether a name stands for a bundled tool, which it does unless there is such a file that
+ * no other user has put there. */
 bool is_tool(const char *name);
 /* For a name that is none, the subcommands of `command` are suggested too. */
 bool find_source(struct script_request *r, const struct command *command, struct machine *machine,
@@ -54,3 +55,5 @@ bool check_named_options(const struct script_request *r, struct compilation *c);
 bool take_named_option(struct arguments *args, const char *source, struct arena *arena,
                        string_vec *named);
 int run_script_command(struct arguments *args, struct error *err);
+/* Call after a failure: the end of the process of -p makes its files and threads look absent. */
+void name_lost_target(const struct script_request *r, const struct error *err);

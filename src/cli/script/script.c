@@ -144,6 +144,8 @@ int run_script_command(struct arguments *args, struct error *err) {
     struct job job = {args, .out = output_stdout(), .err = err};
     int status =
         read_script_request(args, &job.arena, &job.request, err) ? answer(&job) : STATUS_BAD_SCRIPT;
+    if (status)
+        name_lost_target(&job.request, err);
     child_close(&job.child);
     arena_free(&job.arena);
     return status;

@@ -161,6 +161,8 @@ static int run(struct arguments *args, struct error *err) {
             compilation_free(&(*entry)->compilation);
         machine_close(&(*entry)->machine);
     }
+    if (status)
+        name_lost_target(&job.common, err);
     child_close(&job.child);
     arena_free(&job.arena);
     return status;
