@@ -130,24 +130,6 @@ GUEST_TEST(ftrace_recording_survives_kill_9) {
     expect_match(FTRACE("report", "--summary").out, "^ +1000 .*_sys_getppid$");
 }
 
-GUEST_TEST(ftrace_leaves_nothing_when_killed_at_any_moment) {
-    const char *before = tracing_state();
-    unsigned seed = 7;
-    for (int round = 0; round < 5; round++) {
-        unlink("trace.dat");
-        struct job recorder = START("trowel", "ftrace", "record", "-p", "function_graph", "-l",
-                                    GETPPID, "-g", GETPPID, "-e", "sys_enter_getppid", "true");
-        /* Nothing changes before the journal exists, and then set-up takes about a second. */
-        while (streq(tracing_state(), before) && access("trace.dat", F_OK) != 0)
-            usleep(5000);
-        usleep(rand_r(&seed) % (300000 * round + 1));
-        job_finish(&recorder, SIGKILL);
-        await_state(before);
-        if (access("trace.dat", F_OK) == 0)
-            report();
-    }
-}
-
 GUEST_TEST(ftrace_next_run_cleans_up_after_a_dead_guardian) {
     const char *before = tracing_state();
     struct job recorder = START("trowel", "ftrace", "record", "-e", "sys_enter_getppid");

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { SKIPPED = 77, TIME_LIMIT_SECONDS = 240 };
+enum { SKIPPED = 77, TIME_LIMIT_SECONDS = 240, LONG_TIME_LIMIT_SECONDS = 1200 };
 
 struct test {
     const char *name, *file, *places;
@@ -25,6 +25,7 @@ struct test {
 
 static VEC(struct test) tests;
 static const char *place = "here";
+static int console; /* the runner's stdout, within a test */
 static char build_dir[PATH_MAX], root_dir[PATH_MAX];
 
 void test_register(const char *name, const char *file, const char *places,
@@ -34,6 +35,10 @@ void test_register(const char *name, const char *file, const char *places,
 
 const char *test_place(void) {
     return place;
+}
+
+bool test_is_in_guest(void) {
+    return !streq(place, "here") && !streq(place, "long") && !streq(place, "soak");
 }
 
 /* Tests may register from files before main runs, so the folders are found on first use. */
@@ -77,6 +82,15 @@ const char *trowel_called(const char *name) {
     return path;
 }
 
+void test_note(const char *fmt, ...) {
+    va_list args;
+    va_start(args, fmt);
+    dprintf(console, "    ");
+    vdprintf(console, fmt, args);
+    dprintf(console, "\n");
+    va_end(args);
+}
+
 void skip(const char *reason) {
     printf("%s", reason);
     fflush(stdout);
@@ -97,6 +111,7 @@ void test_fail(const char *file, int line, const char *fmt, ...) {
 
 static _Noreturn void run_in_child(const struct test *test, const char *folder, int log) {
     setsid();
+    console = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
@@ -120,8 +135,10 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 /* Returns the test's wait status, having ended all that it left running. */
 static int supervise(pid_t pid, int log) {
     int status = 0, pidfd = process_open(pid);
-    if (poll(&(struct pollfd){pidfd, POLLIN}, 1, TIME_LIMIT_SECONDS * 1000) == 0)
-        dprintf(log, "no result after %d s\n", TIME_LIMIT_SECONDS);
+    int seconds = starts_with(place, "long") || streq(place, "soak") ? LONG_TIME_LIMIT_SECONDS
+                                                                     : TIME_LIMIT_SECONDS;
+    if (poll(&(struct pollfd){pidfd, POLLIN}, 1, seconds * 1000) == 0)
+        dprintf(log, "no result after %d s\n", seconds);
     kill(-pid, SIGKILL);
     waitpid(pid, &status, 0);
     close(pidfd);
@@ -182,7 +199,7 @@ int main(int argc, char **argv) {
         words += 2;
     }
     bool list = *words && streq(*words, "--list"), ok = true;
-    if (!list && !streq(place, "here") && access("/run/guest", F_OK) != 0) {
+    if (!list && test_is_in_guest() && access("/run/guest", F_OK) != 0) {
         fputs("these tests trace the whole system: run them with ./dev test\n", stderr);
         return 2;
     }

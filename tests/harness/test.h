@@ -29,8 +29,10 @@ void test_register(const char *name, const char *file, const char *places,
 #define GUEST_TEST(name) TEST_IN("6.1 6.12", name)
 #define TEST_EVERYWHERE(name) TEST_IN("here 6.1 6.12", name)
 
-/* "here", or the name of the guest's kernel. */
+/* "here", the name of the guest's kernel, or a place that CI leaves out: "long" and "soak" on this
+ * machine, and "long-guest". */
 const char *test_place(void);
+bool test_is_in_guest(void);
 /* The absolute path of a file, given from the project's root. */
 const char *project_path(const char *relative);
 /* The path of a peer's current release, such as "perf". Debian's own is in PATH. */
@@ -40,6 +42,8 @@ const char *public_data_path(const char *name);
 /* Links ./NAME to trowel and returns that path. */
 const char *trowel_called(const char *name);
 
+/* Prints a figure at once, even if the test passes. */
+void test_note(const char *fmt, ...) PRINTF_LIKE(1);
 _Noreturn void skip(const char *reason);
 _Noreturn void test_fail(const char *file, int line, const char *fmt, ...) PRINTF_LIKE(3);
 

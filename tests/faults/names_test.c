@@ -1,0 +1,43 @@
+/* Code whose names are hard to find. The patient has no frame pointers. */
+#include "faults/meters.h"
+
+#include "fanotify/watching.h"
+#include "script/scripts.h"
+
+#include <signal.h>
+
+static void expect_callers(const struct meter *meter, const struct result *result) {
+    expect_right(meter, result);
+    expect_contains(meter_output(meter), "daily_round");
+}
+
+FAULT(a_replaced_binary_is_named_by, HAS_STACKS, "") {
+    struct patient patient = patient_start(STEADY);
+    MUST("rm patient && cp ../workloads/getppid patient");
+    struct result r = meter_run(meter, "exec", &patient);
+    expect_callers(meter, &r);
+}
+
+/* By the time that it prints, the process, its mounts and its file are gone. */
+FAULT(a_container_that_has_ended_is_named_by, HAS_STACKS, "") {
+    struct patient patient =
+        patient_start("mkdir inside && exec unshare --pid --fork --mount sh -c 'mount -t tmpfs "
+                      "none inside && mv patient inside && exec inside/patient steady'");
+    struct job job = meter_start(meter, "exec");
+    meter_await(&job);
+    patient_await_steps(&patient, patient.steps_to_see);
+    patient_end(&patient);
+    struct result r = job_finish(&job, 0);
+    expect_callers(meter, &r);
+}
+
+/* It forgets the other ended processes as it goes, which it thinks of once a second. */
+TEST_IN("long-guest", a_long_script_keeps_the_names_of_ended_processes_that_its_maps_hold) {
+    struct job job = start_script("u:workloads/traced:eight { @stack[ustack(1)] = count(); } "
+                                  "u:workloads/getppid:main { @symbol = (1, usym(reg(\"ip\"))); }");
+    MUST("workloads/traced calls 1; workloads/getppid; for round in 1 2; do "
+         "workloads/traced many-threads 450; sleep 1.1; done");
+    struct result r = job_finish(&job, SIGINT);
+    expect_contains(r.out, "eight+0");
+    expect_line(r.out, "@symbol: (1, main)");
+}
