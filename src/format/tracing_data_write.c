@@ -1,5 +1,6 @@
 #include "format/tracing_data.h"
 #include "sys/file.h"
+#include "sys/privilege.h"
 #include "tracefs/tracefs.h"
 
 static void add_u32(struct strbuf *out, uint32_t n) {
@@ -39,6 +40,8 @@ static void add_kallsyms(struct strbuf *out) {
         kept += next - line;
     }
     strbuf_truncate(out, kept - out->data);
+    if (previous == out->data + start && !has_capability(CAP_SYSLOG)) /* every address was 0 */
+        notice(HIDDEN_KERNEL_NOTICE);
     memcpy(out->data + start - sizeof(uint32_t), &(uint32_t){out->len - start}, sizeof(uint32_t));
 }
 

@@ -67,6 +67,8 @@ static bool explain(const struct opening *o, const struct event_spec *spec, pid_
                                 : "the program");
     if (kernel_is_locked_down())
         error_advise(err, LOCKDOWN_ADVICE);
+    else if (perf_events_need_admin())
+        error_advise(err, PARANOID_ADVICE);
     else if (has_capability(CAP_PERFMON))
         error_advise(err, "a seccomp filter or a security module forbids perf_event_open here");
     else if (is_foreign)

@@ -5,6 +5,7 @@
 #include "sym/procfs.h"
 #include "sys/file.h"
 #include "sys/perf_event.h"
+#include "sys/privilege.h"
 #include "tracefs/tracefs.h"
 
 #include <bpf/bpf.h>
@@ -73,6 +74,8 @@ static bool describe_event(struct arena *arena, const struct point *point,
 static const char *advice_for(const struct point *point, int cause) {
     if (cause == EMFILE || cause == ENFILE)
         return "raise the limit on open files (ulimit -n), or narrow the wildcard";
+    if (cause == EACCES && perf_events_need_admin())
+        return PARANOID_ADVICE;
     if (cause == EACCES || cause == EPERM)
         return provider_in(point->provider, IN_USER_CODE) ? "uprobes need CAP_SYS_ADMIN" : NULL;
     if (point->provider == PROVIDER_HARDWARE)

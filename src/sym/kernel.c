@@ -180,7 +180,7 @@ bool kernel_symbol_at(struct kernel_symbols *kernel, uint64_t address, struct ke
         if (kernel->method == LISTED)
             read_list(kernel);
         if (kernel->method == LISTED && !kernel->table.symbols.len && !has_capability(CAP_SYSLOG))
-            notice("the kernel's functions cannot be named: that needs root or CAP_SYSLOG");
+            notice(HIDDEN_KERNEL_NOTICE);
     }
     if (kernel->method == ASKING && !symtab_find(&kernel->table, address))
         ask_program(kernel, address);

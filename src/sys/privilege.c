@@ -38,3 +38,11 @@ bool kernel_is_locked_down(void) {
     strbuf_free(&levels);
     return locked;
 }
+
+bool perf_events_need_admin(void) {
+    int64_t paranoia = 2;
+    int cause = errno;
+    read_number_at(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", &paranoia);
+    errno = cause;
+    return paranoia > 2 && has_capability(CAP_PERFMON) && !has_capability(CAP_SYS_ADMIN);
+}

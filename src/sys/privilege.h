@@ -9,6 +9,11 @@
 bool has_capability(int capability);
 /* Whether lockdown is at "confidentiality", which forbids tracing the kernel. */
 bool kernel_is_locked_down(void);
+/* Debian's and Ubuntu's kernels have a level of paranoia at which CAP_PERFMON does not count. */
+bool perf_events_need_admin(void);
 
 #define LOCKDOWN_ADVICE                                                                            \
     "boot without lockdown=confidentiality; with Secure Boot, lockdown=integrity allows tracing"
+#define HIDDEN_KERNEL_NOTICE "the kernel's functions cannot be named: that needs root or CAP_SYSLOG"
+#define PARANOID_ADVICE                                                                            \
+    "run as root or with CAP_SYS_ADMIN, or lower kernel.perf_event_paranoid to 2"

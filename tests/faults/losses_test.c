@@ -148,7 +148,7 @@ TEST(every_sampler_says_what_stands_in_for_a_missing_counter) {
     }
 }
 
-TEST_IN("6.12 long-guest", every_command_says_that_a_probe_never_fired) {
+TEST_IN("long-guest", every_command_says_that_a_probe_never_fired) {
     static const char *const commands[] = {"record", "top --stdio", "flame", "timeline",
                                            "trace --no-syscalls"};
     for (size_t i = 0; i < ARRAY_LEN(commands); i++)

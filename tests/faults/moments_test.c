@@ -113,13 +113,15 @@ static int rounds_for(int long_run, int here, int in_ci_guest) {
 
 FAULT(kill_9_leaves_nothing_of, 0, " ftrace_record ") {
     struct patient patient = patient_start(STEADY);
-    int moments = rehearse(meter).moments, rounds = rounds_for(50, 5, 4);
+    int moments = rehearse(meter).moments, rounds = rounds_for(50, 5, 3);
     for (int round = 0; round < rounds; round++) {
         struct course course = run_until(meter, seeded_moment(round, rounds, moments));
         job_finish(&course.job, SIGKILL);
         expect_nothing_stays(&patient);
         if (meter->file && access(meter->file, F_OK) == 0)
             meter_output(meter);
+        if (test_is_in_guest() && round % 10 == 9)
+            test_note("%s: %d moments", meter->name, round + 1);
     }
 }
 

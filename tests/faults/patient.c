@@ -48,9 +48,11 @@ struct patient patient_start(const char *line) {
         START("sh", "-c", line),
         .vitals = mmap(NULL, sizeof(struct vitals), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)};
     umask(022);
+    /* The guest's CPUs take turns, so a busy patient would halve its speed. */
+    patient.vitals->pause_us = test_is_in_guest() ? 30000 : 1000;
     close(fd);
     patient_await_steps(&patient, 1);
-    patient.steps_to_see = strstr(line, "storm") ? 4 : 40;
+    patient.steps_to_see = strstr(line, "storm") ? 4 : test_is_in_guest() ? 15 : 40;
     patient.pid = strstr(line, "--fork") ? first_child(patient.job.pid) : patient.job.pid;
     setenv("T", xasprintf("%d", patient.pid), 1);
     return patient;

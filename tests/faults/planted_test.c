@@ -158,7 +158,7 @@ TEST(a_jit_map_counts_only_if_its_process_could_have_written_it) {
     expect_empty(name_from_jit_map("mkfifo $F"));
 }
 
-TEST_IN("6.12 long-guest", the_journal_is_not_kept_where_another_user_can_write) {
+TEST_IN("long-guest", the_journal_is_not_kept_where_another_user_can_write) {
     enter_ward();
     static const char *const plants[] = {"mkdir /run/trowel; " OWN "/run/trowel",
                                          "mkdir -m 777 /run/trowel", "ln -s $PWD /run/trowel"};

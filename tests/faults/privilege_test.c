@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #define NOBODY "exec setpriv --reuid=65534 --regid=65534 --clear-groups"
+#define PARANOIA "/proc/sys/kernel/perf_event_paranoid"
 #define NAMES_PRIVILEGE "root|CAP_[A-Z]"
 
 static const char *as_nobody_with(const string_vec *capabilities, const char *but) {
@@ -28,10 +29,15 @@ static void expect_documented(const struct meter *meter, const string_vec *capab
         rows, *meter->line == '-' ? "cript" : xasprintf("`%s`", capture(meter->line, "^([a-z]+)")));
 }
 
-FAULT(the_least_capabilities_suffice_for, 0, " script record funccount ") {
+FAULT(the_least_capabilities_suffice_for, 0, " script ") {
     struct arena arena = {0};
     string_vec capabilities = split_text(&arena, meter->capabilities, " ");
     struct patient patient = patient_start(NOBODY " ./patient steady");
+    const char *paranoia = load_file(PARANOIA);
+    if (test_is_in_guest())
+        save_file(PARANOIA, "2");
+    else if (atoi(paranoia) != 2)
+        skip("kernel.perf_event_paranoid is not 2");
     struct result r = meter_run(meter, as_nobody_with(&capabilities, NULL), &patient);
     expect_right(meter, &r);
     vec_each (name, &capabilities) {
@@ -40,6 +46,8 @@ FAULT(the_least_capabilities_suffice_for, 0, " script record funccount ") {
         if (!has_succeeded(&r))
             expect_error(&r, NAMES_PRIVILEGE);
     }
+    if (test_is_in_guest())
+        save_file(PARANOIA, paranoia);
     expect_nothing_stays(&patient);
     expect_documented(meter, &capabilities);
 }
@@ -77,4 +85,12 @@ TEST(what_belongs_to_others_takes_more_capabilities) {
             expect_right(meter, &r);
     }
     expect_nothing_stays(&patient);
+}
+
+TEST_IN("6.12 long-guest", debians_paranoia_is_named_to_one_who_has_cap_perfmon) {
+    enter_ward();
+    const char *as = NOBODY " --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon trowel";
+    expect_contains(shell("%s record true", as).err, "lower kernel.perf_event_paranoid to 2");
+    expect_contains(shell("%s -e 'profile:hz:9 { exit(); }'", as).err,
+                    "lower kernel.perf_event_paranoid to 2");
 }

@@ -12,7 +12,7 @@ static struct result run_into_trouble(const struct meter *meter, const struct pa
     return meter->traits & (STREAMS | RECORDS) ? job_finish(&job, 0) : meter_finish(&job, patient);
 }
 
-FAULT(a_full_disk_is_an_error_in, 0, " funcgraph ") {
+FAULT(a_full_disk_is_an_error_in, 0, "") {
     struct patient patient = patient_start(STEADY);
     MUST("mkdir full && mount -t tmpfs -o size=4k,mode=755 none full && echo >full/filler");
     const char *path = xasprintf("full/%s", meter->file ? meter->file : "out");
@@ -34,7 +34,7 @@ TEST(a_full_disk_spares_the_earlier_picture) {
                 "640\n20000\n");
 }
 
-FAULT(a_closed_pipe_quietly_ends, STREAMS, " functrace ") {
+FAULT(a_closed_pipe_quietly_ends, STREAMS, "") {
     struct patient patient = patient_start(STEADY);
     int ends[2];
     expect(pipe(ends) == 0 && close(ends[0]) == 0);
@@ -108,7 +108,7 @@ FAULT(a_cpu_that_comes_online_is_seen_or_named_by, 0, "", .only_in_guest = true)
     expect_nothing_stays(&patient);
 }
 
-FAULT(a_fork_storm_does_not_hinder, 0, " trace ", .only_in_guest = true) {
+FAULT(a_fork_storm_does_not_hinder, 0, " stat ", .only_in_guest = true) {
     struct patient patient = patient_start("exec ./patient storm");
     struct result r = meter_run(meter, "exec", &patient);
     expect_right(meter, &r);

@@ -10,6 +10,7 @@ struct vitals {
     int first_byte;
 
     /* The test sets these. */
-    long burst; /* so many calls of getsid */
+    int pause_us; /* between steps */
+    long burst;   /* so many calls of getsid */
     int ends_burst, wants_exec;
 };

@@ -71,7 +71,7 @@ int main(int argc, char **argv) {
     if (!vitals->steps)
         vitals->first_byte = *code;
     prctl(PR_SET_NAME, HOSTILE_NAME);
-    for (;; usleep(*mode == 'c' ? 10000 : 1000)) {
+    for (;; usleep(*mode == 'c' ? 10000 : vitals->pause_us)) {
         if (vitals->wants_exec) {
             vitals->wants_exec = 0;
             execv("/proc/self/exe", argv);
