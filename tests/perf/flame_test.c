@@ -96,6 +96,11 @@ TEST(go_reads_our_pprof) {
     expect_match(pprof("-top -unit ms cpu.pb.gz"),
                  xasprintf("Total samples = %ldms", 2 * capture_number(r.err, "([0-9]+) samples")));
 
+    TROWEL("flame", "--off-cpu", "-o", "off.pb.gz", "workloads/burn", "naps", "10");
+    char *waits = pprof("-raw off.pb.gz");
+    expect_contains(waits, "PeriodType: samples count\nPeriod: 1\n");
+    expect_line(waits, "off_cpu/nanoseconds");
+
     struct output out;
     struct error err;
     expect(output_open(&out, "empty.pb.gz", OUTPUT_REPLACE, 0600, &err));

@@ -92,8 +92,10 @@ static uint64_t put_types(struct encoder *e) {
     if (profile->is_differential)
         put_type(e, SAMPLE_TYPE, "before", unit);
     put_type(e, SAMPLE_TYPE, type, unit);
-    put_type(e, PERIOD_TYPE, type, unit);
-    put_number(&e->whole, PERIOD, worth);
+    /* Waits are measured, not sampled at a period. */
+    put_type(e, PERIOD_TYPE, profile->is_off_cpu ? "samples" : type,
+             profile->is_off_cpu ? "count" : unit);
+    put_number(&e->whole, PERIOD, profile->is_off_cpu ? 1 : worth);
     return worth;
 }
 
