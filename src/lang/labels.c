@@ -26,7 +26,7 @@ static const char *name_in(const struct node *node) {
 
 string_vec key_labels(struct arena *arena, const struct map *map) {
     string_vec labels = {0};
-    if (!map->key)
+    if (!map->key || !map->key_node)
         return labels;
     const struct node *key = map->key_node;
     bool is_compound = type_has_fields(map->key);

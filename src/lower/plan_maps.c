@@ -147,6 +147,7 @@ static struct map_layout *shape_map(struct assembly *a, const struct map *map,
         .merges_by_maximum = is_aggregate && (value->aggregate == AGGREGATE_MIN ||
                                               value->aggregate == AGGREGATE_MAX),
     };
+    layout->labels = key_labels(a->compiler->arena, map);
     layout->is_scratch = is_scratch(map, usage);
     layout->has_sum = layout->bucket_count && is_metric(a, map, usage);
     layout->bucket_count += layout->has_sum;
@@ -198,7 +199,6 @@ static void place_map(struct assembly *a, struct map *map, const struct usage *u
 
 static void export_map(struct assembly *a, const struct map *map, struct usage usage) {
     struct map_layout *layout = map->layout;
-    layout->labels = key_labels(a->compiler->arena, map);
     layout->exported = layout;
     if (map->value->kind != TYPE_AGGREGATE || layout->merges_by_maximum ||
         !(usage.before_end & (MAP_CLEAR | MAP_DELETE | MAP_ASSIGN)))

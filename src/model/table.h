@@ -39,6 +39,7 @@ struct table {
     bool adds_up;         /* its values are counts or sums */
     bool keeps_least;     /* its values are minima */
     bool may_be_negative; /* what was added to it */
+    string_vec key_names; /* for the parts of a key; "key" where the script suggests none */
 
     /* Of histograms: a linear one has a step; another divides each power of two by 2^bits. */
     uint64_t step;

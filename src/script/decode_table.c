@@ -188,6 +188,7 @@ static struct table describe_table(const struct map_layout *map) {
     struct table table = {map->name,
                           type->kind == TYPE_AGGREGATE ? kinds[type->aggregate] : TABLE_VALUES,
                           map->key != NULL};
+    table.key_names = map->labels;
     table.adds_up = type->kind == TYPE_AGGREGATE && type->aggregate <= AGGREGATE_SUM;
     table.keeps_least = type->kind == TYPE_AGGREGATE && type->aggregate == AGGREGATE_MIN;
     table.may_be_negative = type->is_signed && !type->unsigned_size;

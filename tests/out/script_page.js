@@ -27,6 +27,11 @@ function tablesAndText() {
   say(...rowsOf("@m"), ...texts(".heading span", card("@m")), ...texts("pre", card("Output")));
 }
 
+function columnTitles() {
+  for (const name of ["@h", "@m", "@r"]) say(...texts("th button", card(name)).slice(0, 4));
+  say(...rowsOf("@r"));
+}
+
 function histogramsOverTime() {
   for (const name of ["@cleared", "@kept"]) {
     say(...texts("figcaption span", card(name)));

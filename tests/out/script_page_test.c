@@ -26,6 +26,14 @@ TEST(a_page_shows_maps_as_sortable_tables_and_keeps_text) {
                                         "b|9|40 1 of 3 keys bye\n");
 }
 
+TEST(a_page_names_columns_after_the_key) {
+    TROWEL("-f", "html", "-o", "page.html", "-e",
+           "BEGIN { $n = 1; @h[comm] = hist(1); @m[pid, 7, $n, $n + 1] = count();"
+           "@r[(disk = \"sda\", op = $n)] = sum(5); }");
+    expect_text(drive("columnTitles"),
+                "comm Count p50 p90\npid Key 2 n 3 n 4\ndisk op Value\nsda|1|5\n");
+}
+
 TEST(a_page_shows_histograms_with_percentiles_and_over_time) {
     TROWEL("-f", "html", "-o", "page.html", "-e",
            "BEGIN { for ($i : 0..100) { @cleared = hist($i); @kept = hist($i); @calls[1] = count();"

@@ -29,6 +29,7 @@ struct shown_map {
     VEC(struct printing) printings;
     size_t forgotten, size; /* the first printings have been freed; the bytes of the rest */
     bool was_cleared;
+    struct strbuf key_names; /* as the items of a JSON array */
 };
 
 /* The start of a text, and the number of lines that did not fit. */
@@ -73,11 +74,16 @@ static struct shown_map *find_map(struct script_page *page, const char *name) {
 }
 
 static struct shown_map *map_for(struct script_page *page, const struct table *table) {
-    if (!find_map(page, table->name))
-        vec_push(&vec_last(&page->sections).maps,
-                 (struct shown_map){{xstrdup(table->name), .adds_up = table->adds_up,
-                                     .step = table->step, .bits = table->bits},
-                                    html_kind(table)});
+    if (find_map(page, table->name))
+        return find_map(page, table->name);
+    struct shown_map map = {
+        {xstrdup(table->name), .adds_up = table->adds_up, .step = table->step, .bits = table->bits},
+        html_kind(table)};
+    vec_each (name, &table->key_names) {
+        strbuf_puts(&map.key_names, map.key_names.len ? "," : "");
+        page_append_string(&map.key_names, *name);
+    }
+    vec_push(&vec_last(&page->sections).maps, map);
     return find_map(page, table->name);
 }
 
@@ -158,6 +164,7 @@ bool script_page_is_cut(const struct script_page *page) {
 static void append_map(struct strbuf *out, const struct shown_map *map) {
     strbuf_puts(out, "{\"name\":");
     page_append_string(out, map->shape.name);
+    strbuf_printf(out, ",\"keyNames\":[%s]", strbuf_text(&map->key_names));
     strbuf_printf(out, ",\"kind\":\"%s\",\"addsUp\":%s,\"forgotten\":%zu,\"axis\":", map->kind,
                   map->shape.adds_up ? "true" : "false", map->forgotten);
     html_append_axis(out, &map->shape, &map->span);
@@ -241,6 +248,7 @@ static void free_section(struct section *section) {
         vec_each (printing, &map->printings)
             free(printing->rows);
         vec_free(&map->printings);
+        strbuf_free(&map->key_names);
         free((char *)map->shape.name);
     }
     vec_free(&section->maps);

@@ -19,7 +19,7 @@ static void append_cell(struct strbuf *out, const struct datum *datum,
 
 static void append_key(struct strbuf *out, const struct table *table, const struct datum *key,
                        const struct view_style *style) {
-    bool is_compound = key->kind == DATUM_TUPLE;
+    bool is_compound = key->kind == DATUM_TUPLE || key->kind == DATUM_RECORD;
     strbuf_putc(out, '[');
     for (size_t i = 0; table->has_keys && i < (is_compound ? key->size : 1); i++)
         append_cell(out, is_compound ? &key->items[i] : key, style);

@@ -5,8 +5,8 @@
  * @typedef {{ title: string, unit: string, frames: [string, number, number][], nodes: number[] }}
  *   Stacks
  * @typedef {{ time: number, fresh: boolean, rows: Row[], profile?: Stacks }} Printing
- * @typedef {{ name: string, kind: string, addsUp: boolean, forgotten: number, axis: [string,
- *   string][], printings: Printing[] }} MapData
+ * @typedef {{ name: string, keyNames: string[], kind: string, addsUp: boolean, forgotten: number,
+ *   axis: [string, string][], printings: Printing[] }} MapData
  * @typedef {{ key: string[], total: number[], added: Map<number, number[]> }} Histogram
  */
 

@@ -38,8 +38,19 @@ function offerMore(parent, left, showMore) {
     element("button", `Show more (${grouped(left)} left)`, parent, "more").onclick = showMore;
 }
 
-/** @param {string[]} key */
-const keyColumns = (key) => key.map((_, i) => ({ title: key.length > 1 ? `Key ${i + 1}` : "Key" }));
+/**
+ * A column is named after its expression, or else numbered.
+ * @param {string[]} key
+ * @param {MapData} map
+ */
+function keyColumns(key, { keyNames }) {
+  return key.map((_, i) => {
+    const name = keyNames[i] || "key",
+      title = name === "key" ? "Key" : name;
+    const isClear = name !== "key" && keyNames.indexOf(name) === keyNames.lastIndexOf(name);
+    return { title: isClear || key.length === 1 ? title : `${title} ${i + 1}` };
+  });
+}
 
 class MapCard {
   /** @param {MapData} map @param {HTMLElement} parent */
@@ -128,7 +139,11 @@ class MapCard {
       title,
     }));
     if (this.hasKeys || isStats)
-      this.showTable([...keyColumns(key), ...values], rows, key.length + values.length - 1);
+      this.showTable(
+        [...keyColumns(key, this.map), ...values],
+        rows,
+        key.length + values.length - 1,
+      );
     else element("div", value, this.body, "figure");
     if (this.hasKeys || this.times.length < 2 || !isInteger(value)) return;
     drawLine(
@@ -186,7 +201,7 @@ class MapCard {
       .filter(({ counts }) => sum(counts) > 0);
     if (!all.length) return void element("span", "Empty", this.body, "faint");
     const columns = [
-      ...keyColumns(all[0].key),
+      ...keyColumns(all[0].key, this.map),
       { title: "Count" },
       ...all[0].marks.map(({ name }, i) => ({
         title: name,
