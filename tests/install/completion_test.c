@@ -52,6 +52,7 @@ TEST(completion_knows_values_probes_and_tools) {
     static const char *const cases[][2] = {
         {"opensn", " opensnoop "},
         {"opensnoop --fa", " --failed "},
+        {"serve runqlat biolatency --dis", " --disk "},
         {"tools biol", " biolatency "},
         {"-f j", " json "},
         {"-l tracep", " tracepoint: "},

@@ -42,8 +42,8 @@ static string_vec split_line(struct arena *arena, const char *line) {
 struct position {
     const struct command *command;
     const struct option_spec *wants_value;
-    const char *first_operand; /* or NULL */
-    const char *program;       /* the value of --exec, or NULL */
+    const char *script;  /* the operand that options may be meant for, or NULL */
+    const char *program; /* the value of --exec, or NULL */
     size_t operands;
     bool after_dashes, lists_probes;
 };
@@ -90,7 +90,9 @@ static void step_over(struct position *at, const char *word) {
         if (spec)
             take_value(at, spec, value);
     } else {
-        at->first_operand = at->first_operand ? at->first_operand : word;
+        if (at->command == &serve_command ||
+            (at->command->options == trowel_command.options && !at->script))
+            at->script = word;
         at->operands++;
     }
 }
@@ -109,8 +111,7 @@ static void offer_values(struct candidates *c, const struct option_spec *spec, c
 
 static void offer_options(struct candidates *c, const struct position *at) {
     struct tool tool;
-    if (at->command->options == trowel_command.options && at->first_operand &&
-        tool_find(at->first_operand, &tool))
+    if (at->script && tool_find(at->script, &tool))
         for (const char *name = tool.source; (name = strstr(name, "getopt(\""));) {
             name += strlen("getopt(\"");
             candidates_offer(c, arena_printf(&c->arena, "--%.*s", (int)strcspn(name, "\""), name),
