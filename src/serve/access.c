@@ -43,6 +43,8 @@ bool access_read_token(struct access *access, const char *path, struct arena *ar
     const char *all = arena_copy(arena, strbuf_text(&text), text.len);
     bool has_nul = strlen(all) != text.len;
     strbuf_free(&text);
+    if (!ok && errno == EINVAL)
+        return fail(err, 0, "save the token in a file", "%s is not a regular file", path);
     if (!ok)
         return fail(err, errno, NULL, "cannot read a token from %s", path);
     string_vec words =

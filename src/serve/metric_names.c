@@ -3,10 +3,10 @@
 #include <ctype.h>
 
 /* Those of metrics.c, without their endings. */
-static const char *const own_names[] = {"script_running",  "lost_events",   "skipped_firings",
-                                        "refused_updates", "probe_runs",    "probe_seconds",
-                                        "dropped_series",  "cpu_seconds",   "resident_memory_bytes",
-                                        "http_requests",   "http_evictions"};
+static const char *const own_names[] = {
+    "script_running", "lost_events",    "skipped_firings", "refused_updates",       "probe_runs",
+    "probe_seconds",  "dropped_series", "cpu_seconds",     "resident_memory_bytes", "http_requests",
+    "http_evictions", "dropped_lines"};
 static const char *const endings[] = {"", "_total", "_sum", "_count", "_bucket"};
 
 static char *plain_name(struct arena *arena, const char *text) {

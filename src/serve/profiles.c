@@ -7,12 +7,15 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 
+#include <event2/bufferevent.h>
 #include <event2/keyvalq_struct.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum { RESULT_FD = 3, READ_SIZE = 64 << 10, SYSTEM_HZ = 99, PROCESS_HZ = 999 };
+enum { CLIENT_CHECK_US = 250000 };
 
 /* Writes the profile, or else what went wrong. */
 static _Noreturn void take_profile(pid_t pid, uint64_t seconds) {
@@ -73,35 +76,52 @@ static void finish(struct profile_job *job) {
     *job = (struct profile_job){0};
 }
 
+static void cancel(struct profile_job *job) {
+    kill(job->pid, SIGKILL);
+    finish(job);
+}
+
+/* libevent notices a client's going only while it is reading. */
+static bool is_abandoned(const struct profile_job *job) {
+    struct evhttp_connection *connection = evhttp_request_get_connection(job->request);
+    if (!connection)
+        return true;
+    int fd = bufferevent_getfd(evhttp_connection_get_bufferevent(connection));
+    return poll(&(struct pollfd){fd, POLLRDHUP}, 1, 0) > 0;
+}
+
 static void on_result(int fd, short what, void *context) {
-    (void)what;
     struct profile_job *job = context;
+    if (!(what & EV_READ)) {
+        if (is_abandoned(job))
+            cancel(job);
+        return;
+    }
     ssize_t got = read(fd, strbuf_reserve(&job->result, READ_SIZE), READ_SIZE);
     strbuf_advance(&job->result, MAX(got, 0));
     if (got <= 0)
         finish(job);
 }
 
-static bool read_seconds(struct evhttp_request *request, uint64_t *seconds) {
+/* As in Go's own server, anything but a positive whole number means the usual time. */
+static uint64_t read_seconds(struct evhttp_request *request) {
     const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
     struct evkeyvalq fields;
     if (evhttp_parse_query_str(query ? query : "", &fields) != 0)
-        return false;
+        return USUAL_PROFILE_SECONDS;
     const char *text = evhttp_find_header(&fields, "seconds");
-    bool ok = !text ||
-              (parse_u64(text, 10, seconds) && *seconds >= 1 && *seconds <= MOST_PROFILE_SECONDS);
+    uint64_t seconds = text && !text[strspn(text, "0123456789")] ? strtoull(text, NULL, 10) : 0;
     evhttp_clear_headers(&fields);
-    return ok;
+    return seconds ? seconds : USUAL_PROFILE_SECONDS;
 }
 
 void profiles_start(struct profiles *profiles, struct evhttp_request *request) {
-    uint64_t seconds = USUAL_PROFILE_SECONDS;
+    uint64_t seconds = read_seconds(request);
     struct profile_job *job = profiles->jobs;
     while (job < profiles->jobs + MOST_PROFILES && job->pid)
         job++;
-    if (!read_seconds(request, &seconds)) {
-        http_refuse(request, HTTP_BADREQUEST, "seconds must be a whole number from 1 to %d",
-                    MOST_PROFILE_SECONDS);
+    if (seconds > MOST_PROFILE_SECONDS) {
+        http_refuse(request, HTTP_BADREQUEST, "seconds must be at most %d", MOST_PROFILE_SECONDS);
         return;
     }
     if (job == profiles->jobs + MOST_PROFILES) {
@@ -119,14 +139,12 @@ void profiles_start(struct profiles *profiles, struct evhttp_request *request) {
                                   (int)seconds + 2 * IDLE_SECONDS);
     job->request = request;
     job->reader = event_new(profiles->base, fd, EV_READ | EV_PERSIST, on_result, job);
-    event_add(job->reader, NULL);
+    event_add(job->reader, &(struct timeval){.tv_usec = CLIENT_CHECK_US});
 }
 
 void profiles_close(struct profiles *profiles) {
     for (struct profile_job *job = profiles->jobs; job < profiles->jobs + MOST_PROFILES; job++) {
-        if (job->pid) {
-            kill(job->pid, SIGKILL);
-            finish(job);
-        }
+        if (job->pid)
+            cancel(job);
     }
 }

@@ -12,6 +12,7 @@ struct server {
     struct serve_options *options;
     struct loop *loop;
     struct output out;
+    struct backlog backlog;
     struct event_base *base;
     struct event *turn;
     struct http_server http;
@@ -25,7 +26,7 @@ static void route(void *context, struct evhttp_request *request, const char *pat
     struct strbuf body = {0};
     if (streq(path, "/metrics")) {
         strbuf_reserve(&body, server->metrics_size + server->metrics_size / 8);
-        metrics_write(server->options, &server->http, &body);
+        metrics_write(server->options, &server->http, &server->backlog, &body);
         server->metrics_size = body.len;
         http_reply(request, HTTP_OK, PROMETHEUS_CONTENT_TYPE, &body);
     } else if (streq(path, "/debug/pprof/profile")) {
@@ -73,6 +74,7 @@ static bool open_server(struct server *server, int listener, struct error *err) 
         close(listener);
         return fail(err, errno, NULL, "cannot wait for requests");
     }
+    backlog_open(&server->backlog, &server->out, server->base);
     return http_open(&server->http, server->base, listener, err);
 }
 
@@ -117,6 +119,7 @@ int serve_run(struct serve_options *options, struct arena *arena, struct error *
     }
     profiles_close(&server.profiles);
     http_close(&server.http);
+    backlog_start_waiting(&server.backlog);
     if (server.turn)
         event_free(server.turn);
     if (server.base)
@@ -125,6 +128,7 @@ int serve_run(struct serve_options *options, struct arena *arena, struct error *
         int own = served_close(script->session);
         status = status ? status : own;
     }
+    backlog_close(&server.backlog);
     loop_close(server.loop);
     close_if_open(server.target);
     return output_close(&server.out, err) ? status : 1;

@@ -5,6 +5,7 @@
 
 #include <arpa/inet.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 #define IDLE "BEGIN { @n = count(); }"
 
@@ -31,7 +32,7 @@ TEST(serve_answers_only_what_it_offers) {
     expect_int(status_of(&s, "-d 'BEGIN{}'", ""), 405);
     expect_int(status_of(&s, "-H 'Host: other.example'", "metrics"), 403);
     expect_int(status_of(&s, "-H \"X: $(printf %9000s | tr ' ' x)\"", "metrics"), 400);
-    static const char *const seconds[] = {"0", "301", "-1", "1.5", "", "99999999999999999999"};
+    static const char *const seconds[] = {"301", "99999999999999999999"};
     for (size_t i = 0; i < ARRAY_LEN(seconds); i++)
         expect_int(status_of(&s, "", xasprintf("debug/pprof/profile?seconds=%s", seconds[i])), 400);
     job_finish(&s.job, SIGTERM);
@@ -60,6 +61,7 @@ TEST(serve_needs_a_token_or_a_flag_beyond_loopback) {
 
     save_file("token", "\n");
     expect_contains(TROWEL("serve", "--token-file", "token").err, "must hold one word");
+    expect_contains(TROWEL("serve", "--token-file", "/dev/null").err, "not a regular file");
     expect_contains(TROWEL("serve", "--listen", "host:http").err, "numeric address");
     expect_contains(TROWEL("serve", "runqlt").err, "did you mean 'runqlat'");
 }
@@ -91,6 +93,48 @@ TEST(serve_takes_two_profiles_at_once_and_leaves_none_behind) {
     char *children = capture(shell("pgrep -d, -P %d", s.job.pid).out, "^([0-9]+,[0-9]+)$");
     job_finish(&s.job, SIGKILL);
     shell("while ps -o stat= -p %s | grep -qv Z; do sleep 0.01; done", children);
+}
+
+TEST(serve_ends_a_profile_whose_client_has_gone) {
+    struct server s = SERVE("-p", xasprintf("%d", getpid()));
+    /* Seconds that make no sense mean 30. */
+    int first = connect_and_send(&s, "GET /debug/pprof/profile?seconds=-1 HTTP/1.1\r\n\r\n"),
+        second = connect_and_send(&s, "GET /debug/pprof/profile?seconds=300 HTTP/1.1\r\n\r\n");
+    fetch(&s, "metrics");
+    expect_int(status_of(&s, "", "debug/pprof/profile?seconds=1"), 503);
+    close(first);
+    close(second);
+    shell("while pgrep -P %d; do sleep 0.05; done", s.job.pid);
+    expect_int(status_of(&s, "", "debug/pprof/profile?seconds=1"), 200);
+    expect_int(job_finish(&s.job, SIGTERM).status, 0);
+}
+
+/* Its script prints numbered lines of 1,000 bytes into the FIFO `pipe`, which nobody reads yet. */
+static struct server serve_into_pipe(int lines) {
+    expect(mkfifo("pipe", 0600) == 0 && open("pipe", O_RDONLY | O_NONBLOCK | O_CLOEXEC) >= 0);
+    save_file("loud.bt", "BEGIN { for ($i : 0..$1) { printf(\"%999d\\n\", $i); } @n = 1; }");
+    struct server s = {START(
+        "sh", "-c", xasprintf("exec trowel serve --listen 0 - --arg %d <loud.bt >pipe", lines))};
+    job_await(&s.job, "serving http");
+    s.url = capture(load_file(s.job.err_path), "serving (http:.*/)$");
+    expect_line(fetch(&s, "metrics"), "trowel_n 1");
+    return s;
+}
+
+TEST(serve_keeps_its_output_for_a_reader_that_is_late) {
+    struct server s = serve_into_pipe(1000);
+    expect_text(shell("head -n 1000 pipe | tr -d ' '").out, RUN("seq", "0", "999").out);
+    expect_line(fetch(&s, "metrics"), "trowel_dropped_lines_total 0");
+    expect_int(job_finish(&s.job, SIGTERM).status, 0);
+}
+
+TEST(serve_counts_the_output_that_a_stalled_reader_misses) {
+    struct server s = serve_into_pipe(10000);
+    int64_t dropped = capture_number(fetch(&s, "metrics"), "^trowel_dropped_lines_total ([0-9]+)");
+    expect_range(dropped, 1, 2000);
+    expect_line(shell("head -n %ld pipe | tail -n 1 | tr -d ' '", 10000 - dropped).out,
+                xasprintf("%ld", 9999 - dropped));
+    expect_contains(job_finish(&s.job, SIGTERM).err, xasprintf("%ld lines were dropped", dropped));
 }
 
 TEST(serve_shows_charts) {

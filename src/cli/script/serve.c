@@ -90,7 +90,7 @@ static bool read_arguments(struct job *job, struct error *err) {
         struct entry *last = job->entries.len ? vec_last(&job->entries) : NULL;
         if (!*args->next)
             return true;
-        if (**args->next != '-')
+        if (**args->next != '-' || streq(*args->next, "-"))
             ok = add_entry(job, NULL, *args->next++, err);
         else if (streq(*args->next, "--"))
             args->next++;
@@ -102,7 +102,9 @@ static bool read_arguments(struct job *job, struct error *err) {
 }
 
 static const char *name_of(struct job *job, const struct entry *entry) {
-    const char *file = entry->request.program ? "script" : path_base(entry->source.name);
+    const char *file = entry->request.program || streq(entry->request.path, "-")
+                           ? "script"
+                           : path_base(entry->source.name);
     const char *base =
                    arena_copy(&job->arena, file, strlen(file) - (ends_with(file, ".bt") ? 3 : 0)),
                *name = base;
@@ -172,7 +174,8 @@ const struct command serve_command = {
     .name = "serve",
     .summary = "Run scripts, and offer their maps to Prometheus and CPU profiles to pprof.",
     .usage = "[OPTION...] [SCRIPT|TOOL [--NAME=VALUE...]]...",
-    .details = "The routes are /metrics, /debug/pprof/profile?seconds=N, and / with charts.",
+    .details = "The routes are /metrics, /debug/pprof/profile?seconds=N, and / with charts.\n"
+               "An address that is not loopback needs --token-file or --no-auth.",
     .options = options,
     .options_follow_operands = true,
     .run = run,
