@@ -68,6 +68,15 @@ static struct text_line trimmed(const char *text, size_t len) {
     return (struct text_line){text, len};
 }
 
+static void skip_rest_of_line(struct input *in) {
+    const char *end = NULL;
+    for (size_t got = 1; got && !end;) {
+        const char *text = input_peek(in, BLOCK_SIZE, &got);
+        end = memchr(text, '\n', got);
+        input_skip(in, end ? (size_t)(end - text) + 1 : got);
+    }
+}
+
 bool input_line(struct input *in, struct text_line *line) {
     for (size_t wanted = 512, got;; wanted *= 2) {
         const char *text = input_peek(in, wanted, &got), *end = memchr(text, '\n', got);
@@ -79,6 +88,11 @@ bool input_line(struct input *in, struct text_line *line) {
         size_t len = end ? (size_t)(end - text) + 1 : got;
         *line = trimmed(text, len);
         input_skip(in, len);
+        if (!end && got == wanted) {
+            *line = (struct text_line){""};
+            notice("%s: left out a line that is longer than the limit of 16 MB", in->name);
+            skip_rest_of_line(in);
+        }
         return len > 0;
     }
 }

@@ -33,5 +33,5 @@ struct text_line {
 };
 
 /* Consumes a line of text, which comes without its ending, a byte order mark or blanks at its end.
- * False at the end. A line longer than 16 MB comes in pieces. */
+ * False at the end. A line longer than 16 MB comes as an empty one, which is said. */
 bool input_line(struct input *in, struct text_line *line);

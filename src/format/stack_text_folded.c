@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { SAMPLE_SIZE = 64 * 1024, MAX_DIGITS = 19 };
+enum { SAMPLE_SIZE = 64 * 1024, MAX_DIGITS = 19, MAX_FRAMES = 65536 };
 
 static bool ends_in(struct text_line line, const char *suffix) {
     size_t len = strlen(suffix);
@@ -92,6 +92,13 @@ static uint32_t node_of(struct profile *profile, struct text_line stack) {
     return node;
 }
 
+static bool is_too_deep(struct text_line stack) {
+    size_t frames = 1;
+    for (size_t i = 0; stack.len >= MAX_FRAMES && i < stack.len; i++)
+        frames += stack.text[i] == ';';
+    return frames > MAX_FRAMES;
+}
+
 bool read_folded_text(struct input *in, struct profile *profile, struct error *err) {
     size_t len, number = 0, bad = 0, first_bad = 0;
     const char *start = input_peek(in, SAMPLE_SIZE, &len);
@@ -108,6 +115,9 @@ bool read_folded_text(struct input *in, struct profile *profile, struct error *e
             first_bad = bad++ ? first_bad : number;
             continue;
         }
+        if (is_too_deep(line))
+            return fail(err, 0, NULL, "%s: line %zu has more than %d frames, which is the limit",
+                        in->name, number, MAX_FRAMES);
         uint32_t node = node_of(profile, line);
         profile_add(profile, node, weight);
         if (is_differential)

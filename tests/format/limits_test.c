@@ -119,3 +119,19 @@ TEST(trace_dat_past_a_limit_says_which) {
 TEST(trace_dat_whose_cpus_share_their_pages_is_damaged) {
     expect_outcome(report_of_cpus(65536, 4096, 16 << 20), 2, "is damaged");
 }
+
+static struct result flame_of(const char *frame, size_t count) {
+    struct strbuf text = {0};
+    while (count--)
+        strbuf_puts(&text, frame);
+    strbuf_puts(&text, "leaf 1\nother 2\n");
+    save(&text, 0);
+    return TROWEL("flame", "-i", "recording", "-o", "out.folded");
+}
+
+TEST(folded_stacks_are_limited_in_depth_and_length) {
+    expect_outcome(flame_of("a;", 65535), 0, "(3 samples)");
+    expect_outcome(flame_of("a;", 65536), 1, "line 1 has more than 65536 frames");
+    expect_outcome(flame_of("a;", 9 << 20), 0, "left out a line that is longer than the limit");
+    expect_text(load_file("out.folded"), "other 2\n");
+}
