@@ -109,11 +109,23 @@ static size_t size_of_fields(const char *text, size_t size) {
     return print_fmt ? (size_t)(print_fmt - text) : size;
 }
 
-/* libtraceevent has no token for an unprintable byte or for the end, and crashes at one in []. */
-static bool has_damaged_fields(const char *text, size_t size) {
+/* Whether an attribute at `at` would be the first word of a field's type. */
+static bool starts_a_type(const char *text, const char *at) {
+    static const char special[] = "special"; /* which old kernels put before the type */
+    while (at > text && (at[-1] == ' ' || at[-1] == '\t'))
+        at--;
+    size_t len = strlen(special);
+    return at == text || at[-1] == ':' || (at >= text + len && !memcmp(at - len, special, len));
+}
+
+/* The one guard of libtraceevent. It has no token for an unprintable byte or for the end, and
+ * crashes at one in [], where a quote can hide the ]. It also does at a leading attribute. */
+static bool would_crash_the_library(const char *text) {
     bool in_brackets = false;
-    for (const char *at = text, *end = at + size_of_fields(text, size); at < end; at++) {
-        if ((*at < ' ' || *at > '~') && *at != '\t' && *at != '\n')
+    for (const char *at = text; *at; at++) {
+        if (((*at < ' ' || *at > '~') && *at != '\t' && *at != '\n') ||
+            (in_brackets && (*at == '"' || *at == '\'')) ||
+            (*at == '_' && starts_with(at, "__attribute__") && starts_a_type(text, at)))
             return true;
         in_brackets = *at == '[' || (in_brackets && *at != ']');
     }
@@ -122,11 +134,13 @@ static bool has_damaged_fields(const char *text, size_t size) {
 
 const struct event_format *event_format_parse(struct arena *arena, const char *category,
                                               const char *text, size_t size) {
-    if (has_damaged_fields(text, size))
-        return NULL;
     struct strbuf fields_only = {0};
     size_t fields_size = size_of_fields(text, size);
     strbuf_add(&fields_only, text, fields_size);
+    if (memchr(text, '\0', fields_size) || would_crash_the_library(fields_only.data)) {
+        strbuf_free(&fields_only);
+        return NULL;
+    }
     strbuf_puts(&fields_only, "\nprint fmt: \"\"\n");
     tep_set_loglevel(TEP_LOG_NONE);
     struct tep_handle *tep = tep_alloc();

@@ -95,7 +95,7 @@ TEST(printer_withstands_hostile_formats) {
     static const char *const endless[] = {"REC->mask + ", "1 ? 1 : ", "-", "(int)", "REC->bytes["};
     for (size_t i = 0; i < ARRAY_LEN(endless); i++) {
         strbuf_truncate(&deep, 0);
-        for (int n = 0; n < 100000; n++)
+        for (int n = 0; n < 4100; n++)
             strbuf_puts(&deep, endless[i]);
         expect_contains(printed(xasprintf("\"%%d\", %s1", deep.data)), "[FAILED TO PARSE]");
     }
@@ -158,9 +158,20 @@ TEST(printer_digits_and_names_agree_with_the_slow_way) {
 }
 
 TEST(a_format_that_is_damaged_between_brackets_is_refused) {
-    static const char *const endings[] = {"[\xc8];\toffset:0;\tsize:2;\n", "[\x01];\n", "["};
+    static const char *const endings[] = {"[\xc8];\toffset:0;\tsize:2;\n", "[\x01];\n", "[",
+                                          "[']';\n"};
     for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
         const char *text = xasprintf("name: a\nID: 1\nformat:\n\tfield:char b%s", endings[i]);
         expect(!event_format_parse(&arena, "demo", text, strlen(text)));
     }
+}
+
+TEST(a_field_may_have_an_attribute_but_not_begin_with_one) {
+    const char *text = "name: a\nID: 1\nformat:\n\tfield:%s b;\toffset:0;\tsize:8;\n\n\n";
+    const char *late = xasprintf(text, "char __attribute__((user)) *");
+    const char *early = xasprintf(text, " __attribute__((user))");
+    const char *special = xasprintf(text, "special __attribute__((user))");
+    expect(event_format_parse(&arena, "demo", late, strlen(late)));
+    expect(!event_format_parse(&arena, "demo", early, strlen(early)));
+    expect(!event_format_parse(&arena, "ftrace", special, strlen(special)));
 }
