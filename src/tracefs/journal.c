@@ -94,8 +94,10 @@ static bool add_step(struct journal *journal, const char *verb, const char *path
 }
 
 static bool create_file(struct journal *journal, struct error *err) {
-    /* A bare root may have no /run, and a sick machine one that cannot be written. */
-    bool has_no_place = mkdir(FOLDER, 0700) != 0 && (errno == ENOENT || errno == EROFS);
+    /* A bare root may have no /run, and a sick machine one that cannot be written. If a
+     * user with CAP_DAC_OVERRIDE made the folder, root could not trust it. */
+    bool has_no_place =
+        geteuid() == 0 && mkdir(FOLDER, 0700) != 0 && (errno == ENOENT || errno == EROFS);
     journal->folder = open_folder();
     if (journal->folder < 0 && geteuid() == 0 && !has_no_place)
         return fail(err, errno, "it must be a folder that only root can write to",

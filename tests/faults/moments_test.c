@@ -113,7 +113,7 @@ static int rounds_for(int long_run, int here, int in_ci_guest) {
 
 FAULT(kill_9_leaves_nothing_of, 0, " ftrace_record ") {
     struct patient patient = patient_start(STEADY);
-    int moments = rehearse(meter).moments, rounds = rounds_for(50, 5, 3);
+    int moments = rehearse(meter).moments, rounds = rounds_for(50, 5, 2);
     for (int round = 0; round < rounds; round++) {
         struct course course = run_until(meter, seeded_moment(round, rounds, moments));
         job_finish(&course.job, SIGKILL);

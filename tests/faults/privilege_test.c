@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-#include <signal.h>
+#include <sys/stat.h>
 
 #define NOBODY "exec setpriv --reuid=65534 --regid=65534 --clear-groups"
 #define PARANOIA "/proc/sys/kernel/perf_event_paranoid"
@@ -49,6 +49,8 @@ FAULT(the_least_capabilities_suffice_for, 0, " script ") {
     if (test_is_in_guest())
         save_file(PARANOIA, paranoia);
     expect_nothing_stays(&patient);
+    struct stat journals;
+    expect(stat("/run/trowel", &journals) != 0 || journals.st_uid == 0);
     expect_documented(meter, &capabilities);
 }
 

@@ -65,6 +65,7 @@ static void try_limits(const struct meter *meter, const char *limit, long from, 
 }
 
 FAULT(few_descriptors_are_named_by, 0, "") {
+    setenv("LSAN_OPTIONS", "detect_leaks=0", 1); /* which needs descriptors of its own */
     try_limits(meter, "nofile", 4, 1, "Too many open files");
 }
 
