@@ -100,12 +100,8 @@ void kit_attach_to_probe(struct kit *kit, uint64_t id, ir_ref result) {
 
 uint64_t kit_misses(const struct kit *kit) {
     uint64_t misses = 0;
-    vec_each (program, &kit->programs) {
-        struct bpf_prog_info info = {0};
-        uint32_t size = sizeof(info);
-        if (bpf_obj_get_info_by_fd(*program, &info, &size) == 0)
-            misses += info.recursion_misses;
-    }
+    vec_each (program, &kit->programs)
+        misses += program_misses(*program);
     return misses;
 }
 

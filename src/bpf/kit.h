@@ -44,7 +44,7 @@ void kit_attach(struct kit *kit, const char *tracepoint);
 /* Ends it, and has it run before each sample of the probe with that tracepoint id, with the
  * registers as its context. If it returns 0 there is no sample. */
 void kit_attach_to_probe(struct kit *kit, uint64_t id, ir_ref result);
-/* How many firings the kernel has skipped because the program was already running on that CPU. */
+/* As program_misses, for them all. */
 uint64_t kit_misses(const struct kit *kit);
 
 /* Returns from the program or the loop's body, with 0, if a condition holds. */

@@ -84,3 +84,9 @@ int bytecode_load(struct load_context *context, const struct bytecode *code,
     free(functions);
     return MAX(fd, -1);
 }
+
+uint64_t program_misses(int program) {
+    struct bpf_prog_info info = {0};
+    uint32_t size = sizeof(info);
+    return bpf_obj_get_info_by_fd(program, &info, &size) == 0 ? info.recursion_misses : 0;
+}

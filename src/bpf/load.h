@@ -16,6 +16,8 @@ struct load_context {
 /* Returns the program's descriptor, or -1 with errno set. */
 int bytecode_load(struct load_context *context, const struct bytecode *code,
                   enum bpf_prog_type type, const char *name, struct bpf_prog_load_opts options);
+/* How many firings the kernel has skipped because the program was already running on that CPU. */
+uint64_t program_misses(int program);
 /* Returns the map's descriptor, or -1 with errno set. */
 int kernel_map_create(enum bpf_map_type type, const char *name, uint32_t key_size,
                       uint32_t value_size, uint32_t entries, uint32_t flags);

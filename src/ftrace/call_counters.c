@@ -1,12 +1,12 @@
 #include "ftrace/call_counters.h"
 
+#include "bpf/load.h"
 #include "sys/closer.h"
 #include "sys/file.h"
 #include "sys/perf_event.h"
 #include "sys/privilege.h"
 #include "tracefs/events.h"
 
-#include <linux/bpf.h>
 #include <sched.h>
 
 enum {
@@ -14,6 +14,7 @@ enum {
     MAX_SINGLE_PROBES = 4096, /* each takes the kernel tens of milliseconds to remove */
 };
 
+/* These are written out, as bpf/kit.h needs BTF and funccount does not. */
 #define INSN(...) ((struct bpf_insn){__VA_ARGS__})
 #define MOVE(to, from) INSN(BPF_ALU64 | BPF_MOV | BPF_X, to, from)
 #define SET(to, n) INSN(BPF_ALU64 | BPF_MOV | BPF_K, to, .imm = (n))
@@ -26,46 +27,17 @@ enum {
 #define RETURN SET(0, 0), INSN(BPF_JMP | BPF_EXIT)
 #define RETURN_IF_R0_IS_ZERO INSN(BPF_JMP | BPF_JNE | BPF_K, 0, .off = 2), RETURN
 
-/* The kernel wants the unused rest of `attr` to be zero, which an initialiser does not promise. */
-#define BPF_ATTR(name)                                                                             \
-    union bpf_attr name;                                                                           \
-    memset(&name, 0, sizeof(name))
-
-static int bpf(enum bpf_cmd command, union bpf_attr *attr) {
-    return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
-}
-
 static int create_map(enum bpf_map_type type, uint32_t value_size, uint32_t entries) {
-    BPF_ATTR(attr);
-    attr.map_type = type;
-    attr.key_size = sizeof(uint32_t);
-    attr.value_size = value_size;
-    attr.max_entries = entries;
-    return bpf(BPF_MAP_CREATE, &attr);
-}
-
-static bool access_element(enum bpf_cmd command, int map, uint32_t key, void *value) {
-    BPF_ATTR(attr);
-    attr.map_fd = map;
-    attr.key = (uintptr_t)&key;
-    attr.value = (uintptr_t)value;
-    return bpf(command, &attr) == 0;
+    return kernel_map_create(type, "funccount", sizeof(uint32_t), value_size, entries, 0);
 }
 
 static int load_program(enum bpf_prog_type type, enum bpf_attach_type attach_type,
                         const struct bpf_insn *code, size_t count) {
-    BPF_ATTR(attr);
-    attr.prog_type = type;
-    attr.expected_attach_type = attach_type;
-    attr.insns = (uintptr_t)code;
-    attr.insn_cnt = count;
-    attr.license = (uintptr_t) "GPL";
-    strcpy(attr.prog_name, "funccount");
-    return bpf(BPF_PROG_LOAD, &attr);
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
+    return bpf_prog_load(type, "funccount", "GPL", code, count, &options);
 }
 
-static bool add_attachment(struct call_counters *counters, union bpf_attr *attr) {
-    int link = bpf(BPF_LINK_CREATE, attr);
+static bool add_attachment(struct call_counters *counters, int link) {
     if (link >= 0)
         vec_push(&counters->attachments, link);
     return link >= 0;
@@ -140,12 +112,8 @@ static int load_task_follower(const struct call_counters *counters, int16_t pid_
 static bool attach_to_event(struct call_counters *counters, struct perf_event_attr *attr,
                             int program, uint64_t cookie) {
     int event = perf_event_open(attr, -1, sched_getcpu(), -1, 0);
-    BPF_ATTR(link);
-    link.link_create.prog_fd = program;
-    link.link_create.target_fd = event;
-    link.link_create.attach_type = BPF_PERF_EVENT;
-    link.link_create.perf_event.bpf_cookie = cookie;
-    bool ok = event >= 0 && add_attachment(counters, &link);
+    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+    bool ok = event >= 0 && add_attachment(counters, bpf_link_create(program, event, BPF_PERF_EVENT, &options));
     close_if_open(event);
     return ok;
 }
@@ -153,7 +121,7 @@ static bool attach_to_event(struct call_counters *counters, struct perf_event_at
 static bool follow_tasks(struct call_counters *counters, const int_vec *tasks, struct error *err) {
     counters->tasks = create_map(BPF_MAP_TYPE_LRU_HASH, sizeof(*tasks->items), MAX_TASKS);
     vec_each (task, tasks)
-        if (!access_element(BPF_MAP_UPDATE_ELEM, counters->tasks, *task, task))
+        if (bpf_map_update_elem(counters->tasks, task, task, BPF_ANY) != 0)
             return refused(err, "note the tasks to count");
     struct arena arena = {0};
     const struct event_format *format = tracefs_event_format(&arena, "task", "task_newtask", err);
@@ -175,13 +143,8 @@ static bool attach_at_once(struct call_counters *counters, const string_vec *fun
     for (size_t i = 0; i < functions->len; i++)
         cookies[i] = i;
     counters->program = load_counter(counters, BPF_TRACE_KPROBE_MULTI);
-    BPF_ATTR(link);
-    link.link_create.prog_fd = counters->program;
-    link.link_create.attach_type = BPF_TRACE_KPROBE_MULTI;
-    link.link_create.kprobe_multi.cnt = functions->len;
-    link.link_create.kprobe_multi.syms = (uintptr_t)functions->items;
-    link.link_create.kprobe_multi.cookies = (uintptr_t)cookies;
-    bool ok = add_attachment(counters, &link);
+    LIBBPF_OPTS(bpf_link_create_opts, options, .kprobe_multi = {.cnt = functions->len, .syms = functions->items, .cookies = cookies});
+    bool ok = add_attachment(counters, bpf_link_create(counters->program, 0, BPF_TRACE_KPROBE_MULTI, &options));
     free(cookies);
     return ok;
 }
@@ -227,7 +190,7 @@ bool call_counters_open(struct call_counters *counters, const string_vec *functi
 }
 
 bool call_counters_switch(const struct call_counters *counters, bool on, struct error *err) {
-    return access_element(BPF_MAP_UPDATE_ELEM, counters->is_on, 0, &(uint64_t){on}) ||
+    return bpf_map_update_elem(counters->is_on, &(uint32_t){0}, &(uint64_t){on}, BPF_ANY) == 0 ||
            refused(err, "switch the counters");
 }
 
@@ -236,7 +199,7 @@ bool call_counters_read(const struct call_counters *counters, uint64_t *totals, 
     uint64_t *values = xcalloc(cpus, sizeof(*values));
     bool ok = true;
     for (uint32_t i = 0; ok && i < counters->count; i++) {
-        ok = access_element(BPF_MAP_LOOKUP_ELEM, counters->counts, i, values) ||
+        ok = bpf_map_lookup_elem(counters->counts, &i, values) == 0 ||
              refused(err, "read the counters");
         totals[i] = 0;
         for (int cpu = 0; cpu < cpus; cpu++)
@@ -247,12 +210,7 @@ bool call_counters_read(const struct call_counters *counters, uint64_t *totals, 
 }
 
 uint64_t call_counters_missed(const struct call_counters *counters) {
-    struct bpf_prog_info info = {0};
-    BPF_ATTR(attr);
-    attr.info.bpf_fd = counters->program;
-    attr.info.info_len = sizeof(info);
-    attr.info.info = (uintptr_t)&info;
-    return bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) == 0 ? info.recursion_misses : 0;
+    return program_misses(counters->program);
 }
 
 void call_counters_close(struct call_counters *counters) {
