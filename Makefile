@@ -33,9 +33,10 @@ WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c tests/workloads/*.cc)
 WORKLOADS := $(patsubst tests/%,$(BUILD)/%,$(basename $(WORKLOAD_SOURCES)))
 LIBRARY := $(call objects_of,$(filter-out src/cli/main.c,$(SOURCES)))
 
-.PHONY: all tests bench tidy clean
+.PHONY: all test-programs tests bench tidy clean
 all: $(OUT)/trowel
-tests: all $(OUT)/run-tests $(WORKLOADS)
+test-programs: all $(OUT)/run-tests $(WORKLOADS)
+tests: test-programs
 bench: all $(OUT)/run-bench $(WORKLOADS)
 
 # A folder that generates or embeds files says how in its own rules.mk.

@@ -70,7 +70,8 @@ static void put_name(const char *name, size_t len, struct strbuf *out) {
 char *witness_exe(const struct witness *witness, pid_t pid) {
     struct path_walk *walk = xcalloc(1, EXE_SIZE);
     struct strbuf path = {0};
-    if (witness->with_exe && look_up(witness, witness->exes, pid, walk) && walk->is_complete && walk->length <= EXE_ROOM + PATH_NAME_ROOM)
+    if (witness->with_exe && look_up(witness, witness->exes, pid, walk) && walk->is_complete &&
+        walk->length <= EXE_ROOM + PATH_NAME_ROOM)
         path_walk_text(walk, put_name, &path);
     free(walk);
     return path.data;

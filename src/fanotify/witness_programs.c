@@ -28,7 +28,8 @@ static void note_exe(struct witness *w, ir_ref pid) {
     struct kit *kit = &w->kit;
     struct ir_place blank = element_or_return(w, w->blank, ir_const(kit->fn, 0));
     kit_on_map(kit, BPF_FUNC_map_update_elem, w->exes, pid, blank.base);
-    ir_ref file = kit_member(kit, kit_member(kit, kit_current(kit), "task_struct.mm"), "mm_struct.exe_file");
+    ir_ref file =
+        kit_member(kit, kit_member(kit, kit_current(kit), "task_struct.mm"), "mm_struct.exe_file");
     kit_return_if(kit, IR_EQ, file, 0);
     path_walk_build(kit, element_or_return(w, w->exes, pid), file, EXE_ROOM);
 }
@@ -38,16 +39,20 @@ static void attach_fork(struct witness *w) {
     kit_begin(kit);
     struct ir_function *fn = kit->fn;
     ir_ref child = ir_number(fn, ir_load(fn, (struct ir_place){ir_param(fn, 0), 8}, 8));
-    kit_return_if(kit, IR_NE, ir_binary(fn, IR_XOR, kit_member(kit, child, "task_struct.group_leader"), child), 0);
+    kit_return_if(kit, IR_NE,
+                  ir_binary(fn, IR_XOR, kit_member(kit, child, "task_struct.group_leader"), child),
+                  0);
     ir_ref pid = pid_or_return(w, child);
     kit_on_map(kit, BPF_FUNC_map_delete_elem, w->ended, pid, NULL); /* its pid's last owner */
     ir_ref parent = kit_current_pid(kit);
     return_unless_followed(w, parent);
     struct ir_place value = kit_stack(kit, 4);
     ir_store(fn, value, 4, parent);
-    ir_ref refusal = kit_on_map(kit, BPF_FUNC_map_update_elem, w->running, pid, ir_address(fn, value));
+    ir_ref refusal =
+        kit_on_map(kit, BPF_FUNC_map_update_elem, w->running, pid, ir_address(fn, value));
     struct ir_block *had_room = ir_when(fn, IR_NE, ir_extend(fn, refusal, 32, false), 0);
-    ir_store(fn, element_or_return(w, w->running, ir_const(fn, WITNESS_FULL_KEY)), 4, ir_const(fn, 1));
+    ir_store(fn, element_or_return(w, w->running, ir_const(fn, WITNESS_FULL_KEY)), 4,
+             ir_const(fn, 1));
     ir_begin(fn, had_room);
     if (w->with_exe)
         note_exe(w, pid);
@@ -77,7 +82,9 @@ static void attach_last_exit(struct witness *w) {
     kit_begin(kit);
     struct ir_function *fn = kit->fn;
     ir_ref task = kit_current(kit);
-    kit_return_if(kit, IR_NE, kit_member(kit, kit_member(kit, task, "task_struct.signal"), "signal_struct.live"), 0);
+    kit_return_if(
+        kit, IR_NE,
+        kit_member(kit, kit_member(kit, task, "task_struct.signal"), "signal_struct.live"), 0);
     ir_ref pid = pid_or_return(w, task);
     return_unless_followed(w, pid);
 
@@ -86,8 +93,11 @@ static void attach_last_exit(struct witness *w) {
     ir_ref credentials = kit_member(kit, task, "task_struct.real_cred");
     SET(uid, kit_member(kit, credentials, "cred.euid"));
     SET(gid, kit_member(kit, credentials, "cred.egid"));
-    ir_ref comm = ir_binary_imm(fn, IR_ADD, kit_member(kit, task, "task_struct.group_leader"), kit_offset(kit, "task_struct.comm"));
-    ir_call(fn, BPF_FUNC_probe_read_kernel, IR_ARGS(ir_address(fn, PLACE_OF(record, struct ended_process, comm)), ir_const(fn, 16), comm));
+    ir_ref comm = ir_binary_imm(fn, IR_ADD, kit_member(kit, task, "task_struct.group_leader"),
+                                kit_offset(kit, "task_struct.comm"));
+    ir_call(fn, BPF_FUNC_probe_read_kernel,
+            IR_ARGS(ir_address(fn, PLACE_OF(record, struct ended_process, comm)), ir_const(fn, 16),
+                    comm));
     kit_on_map(kit, BPF_FUNC_map_update_elem, w->ended, pid, ir_address(fn, record));
     kit_on_map(kit, BPF_FUNC_map_delete_elem, w->running, pid, NULL);
     kit_attach(kit, "sched_process_exit");

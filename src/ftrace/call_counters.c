@@ -113,7 +113,8 @@ static bool attach_to_event(struct call_counters *counters, struct perf_event_at
                             int program, uint64_t cookie) {
     int event = perf_event_open(attr, -1, sched_getcpu(), -1, 0);
     LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
-    bool ok = event >= 0 && add_attachment(counters, bpf_link_create(program, event, BPF_PERF_EVENT, &options));
+    bool ok = event >= 0 &&
+              add_attachment(counters, bpf_link_create(program, event, BPF_PERF_EVENT, &options));
     close_if_open(event);
     return ok;
 }
@@ -143,8 +144,11 @@ static bool attach_at_once(struct call_counters *counters, const string_vec *fun
     for (size_t i = 0; i < functions->len; i++)
         cookies[i] = i;
     counters->program = load_counter(counters, BPF_TRACE_KPROBE_MULTI);
-    LIBBPF_OPTS(bpf_link_create_opts, options, .kprobe_multi = {.cnt = functions->len, .syms = functions->items, .cookies = cookies});
-    bool ok = add_attachment(counters, bpf_link_create(counters->program, 0, BPF_TRACE_KPROBE_MULTI, &options));
+    LIBBPF_OPTS(
+        bpf_link_create_opts, options,
+        .kprobe_multi = {.cnt = functions->len, .syms = functions->items, .cookies = cookies});
+    bool ok = add_attachment(
+        counters, bpf_link_create(counters->program, 0, BPF_TRACE_KPROBE_MULTI, &options));
     free(cookies);
     return ok;
 }

@@ -117,7 +117,9 @@ static _Noreturn void run_in_child(const struct test *test, const char *folder, 
     dup2(log, STDERR_FILENO);
     signal(SIGINT, SIG_DFL); /* a shell starts background jobs with it ignored */
     expect(chmod(folder, 0755) == 0 && chdir(folder) == 0);
-    expect(symlink(project_path("build/workloads"), "workloads") == 0);
+    expect(symlink(streq(place, "arm64") ? xasprintf("%s/workloads", build_dir)
+                                         : project_path("build/workloads"),
+                   "workloads") == 0);
     setenv("PATH", xasprintf("%s:%s:/usr/sbin:/sbin", build_dir, getenv("PATH")), 1);
     setenv("ASAN_OPTIONS", "exitcode=99", 1);
     setenv("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1", 1);
@@ -189,7 +191,10 @@ static bool is_selected(const struct test *test, char **patterns) {
     bool matches = !*patterns;
     for (; *patterns; patterns++)
         matches |= strstr(test->name, *patterns) || strstr(test->file, *patterns);
-    return matches && strstr(test->places, wanted_place);
+    /* That guest runs Linux 6.12, and stands in for an arm64 machine too. */
+    bool suits_arm64 = strstr(test->places, " 6.12 ") || strstr(test->places, " here ");
+    return matches &&
+           (strstr(test->places, wanted_place) || (streq(place, "arm64") && suits_arm64));
 }
 
 int main(int argc, char **argv) {
