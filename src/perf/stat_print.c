@@ -137,7 +137,10 @@ static void print_text(struct strbuf *out, const struct stat_options *options,
         strbuf_printf(out, " %s", row->spec->cgroup);
     size_t start = out->len;
     if (line->metric.unit)
-        strbuf_printf(out, line->metric.is_percent ? " # %7.2f%% %s" : " # %8.3f %s",
+        strbuf_printf(out,
+                      line->metric.is_percent               ? " # %7.2f%% %s"
+                      : line->metric.unit == ratios[0].unit ? " # %7.2f  %s"
+                                                            : " # %8.3f %s",
                       line->metric.value, line->metric.unit);
     strbuf_pad(out, start, -35, ' ');
     if (line->has_value && error_of(&row->value))

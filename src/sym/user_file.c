@@ -1,5 +1,6 @@
 #include "sym/user_file.h"
 
+#include "arch/frames.h"
 #include "base/cursor.h"
 #include "base/hashmap.h"
 #include "base/text.h"
@@ -7,6 +8,7 @@
 #include "sym/zip.h"
 #include "sys/file.h"
 
+#include <dirent.h>
 #include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -104,6 +106,36 @@ static bool find_in_linker_cache(const char *name, pid_t pid, struct user_file *
     return found;
 }
 
+/* Many containers have no cache, and the loader then looks in these. */
+static bool find_in_library_folders(const char *name, pid_t pid, struct user_file *out) {
+    struct arena arena = {0};
+    const char *cpu = arch_frames.name;
+    const char *list = arena_printf(
+        &arena, "/lib/%s-linux-gnu:/usr/lib/%s-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib", cpu,
+        cpu);
+    string_vec folders = split_text(&arena, list, ":");
+    bool found = false;
+    for (size_t i = 0; i < folders.len && !found; i++) {
+        int at = proc_open_path(pid ? pid : getpid(), folders.items[i]);
+        DIR *folder = at < 0 ? NULL : opendir(arena_printf(&arena, "/proc/self/fd/%d", at));
+        /* A name that ends in .so is for the linker, and may be a text. */
+        for (const struct dirent *entry; !found && folder && (entry = readdir(folder));)
+            found =
+                names_library(name, entry->d_name) &&
+                (streq(name, entry->d_name) || strstr(entry->d_name, ".so.")) &&
+                open_path(arena_printf(&arena, "%s/%s", folders.items[i], entry->d_name), pid, out);
+        if (folder)
+            closedir(folder);
+        close_if_open(at);
+    }
+    arena_free(&arena);
+    return found;
+}
+
+static bool find_library(const char *name, pid_t pid, struct user_file *out) {
+    return find_in_linker_cache(name, pid, out) || find_in_library_folders(name, pid, out);
+}
+
 static string_vec program_folders(struct arena *arena) {
     const char *search = getenv("PATH");
     return split_text(arena, search ? search : "/usr/bin:/bin", ":");
@@ -166,7 +198,7 @@ bool user_file_find(const char *name, pid_t pid, struct user_file *out, struct e
                          : fail(err, errno, NULL, "cannot find %s", name);
     }
     bool is_library = starts_with(name, "lib") || strstr(name, ".so");
-    if ((is_library && find_in_linker_cache(name, pid, out)) || find_in_path(name, pid, out) ||
+    if ((is_library && find_library(name, pid, out)) || find_in_path(name, pid, out) ||
         open_path(name, 0, out))
         return true;
     return fail(err, 0, "give its path", "cannot find %s in PATH%s", name,

@@ -129,12 +129,27 @@ static bool starts_go_stack(const struct walk *w) {
     return name && (starts_with(name, "runtime.goexit") || starts_with(name, "runtime.mstart"));
 }
 
+/* Code without tables, such as arm64's vDSO, may not have stored its return address. If it had made
+ * a call since, the link register would point back into it. */
+static bool has_caller_in_link(const struct walk *w) {
+    uint64_t link, fp, stored = 0;
+    if (!w->is_interrupted || arch_frames.link < 0 ||
+        !register_read(&w->registers, arch_frames.link, &link))
+        return false;
+    const struct mapping *own =
+        processes_mapping(w->processes, w->pid, w->registers.values[arch_frames.pc]);
+    bool is_elsewhere = own && (link < own->start || link >= own->end);
+    if (register_read(&w->registers, arch_frames.fp, &fp))
+        stack_read(&w->stack, fp + 8, &stored);
+    return is_elsewhere && (stored & arch_frames.code_address_mask) != link;
+}
+
 static enum step step(struct walk *w, const struct unwind_row *row) {
     if (row->kind == ROW_OUTERMOST || (row->kind == ROW_FRAME_POINTER && starts_go_stack(w)))
         return STEP_END;
-    return row->kind == ROW_RULES ? step_by_rules(w, row)
-           : row->kind == ROW_GAP ? step_over_gap(w)
-                                  : step_by_frame_pointer(w);
+    return row->kind == ROW_RULES                          ? step_by_rules(w, row)
+           : row->kind == ROW_GAP || has_caller_in_link(w) ? step_over_gap(w)
+                                                           : step_by_frame_pointer(w);
 }
 
 /* Where the kernel's walk goes on after one of our frames, minding recursion; or 0. */

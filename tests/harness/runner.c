@@ -1,4 +1,4 @@
-/* usage: run-tests [--guest KERNEL] [--list] [PATTERN...] */
+/* usage: run-tests [--guest KERNEL] [--list] [PATTERN...] [-PATTERN...] */
 #include "harness/test.h"
 
 #include "base/vec.h"
@@ -189,8 +189,12 @@ static bool is_selected(const struct test *test, char **patterns) {
     char wanted_place[32];
     snprintf(wanted_place, sizeof(wanted_place), " %s ", place);
     bool matches = !*patterns;
-    for (; *patterns; patterns++)
-        matches |= strstr(test->name, *patterns) || strstr(test->file, *patterns);
+    for (; *patterns; patterns++) {
+        bool leaves_out = **patterns == '-';
+        if (strstr(test->name, *patterns + leaves_out) ||
+            strstr(test->file, *patterns + leaves_out))
+            matches = !leaves_out;
+    }
     /* That guest runs Linux 6.12, and stands in for an arm64 machine too. */
     bool suits_arm64 = strstr(test->places, " 6.12 ") || strstr(test->places, " here ");
     return matches &&

@@ -1,4 +1,5 @@
 /* Probes in a real kernel: placed for one run, and as perf does it. */
+#include "harness/cpu.h"
 #include "harness/test.h"
 
 #include <signal.h>
@@ -198,8 +199,8 @@ GUEST_TEST(perfs_way_counts_and_records_static_probes) {
 GUEST_TEST(lasting_probes_read_variables_and_members) {
     char *before = definitions();
     OK("probe", "-x", SHOP, "-a",
-       "sell order->item order->sizes order->customer->name:string order->customer->age takings "
-       "%si:u8",
+       "sell order->item order->sizes order->customer->name:string order->customer->age "
+       "takings " SECOND_ARGUMENT ":u8",
        "-a", "sell:3 price till:string", "-a", "paid=sell%return $retval:s", "-a", "tax price");
     struct result r = OK("probe", "-l");
     expect_match(r.out, "^  probe_shop:paid +\\(on sell%return in /.*/shop with arg1\\)$");
@@ -226,7 +227,7 @@ GUEST_TEST(lasting_probes_read_variables_and_members) {
 GUEST_TEST(kernel_probes_take_arguments_from_btf) {
     char *before = definitions();
     OK("probe", "-a", "vfs_write file->f_path.dentry->d_name.name:string count", "-a",
-       "__x64_sys_lseek%return $retval:s64");
+       SYSCALL_ENTRY "lseek%return $retval:s64");
     expect_line(OK("probe", "-l").out, "  probe:vfs_write      (on vfs_write with name count)");
     OK("record", "-e", "probe:*,kprobe:vfs_write,kretprobe:vfs_write", "sh", "-c",
        "echo four >note; exec workloads/traced seek 2");
@@ -234,10 +235,10 @@ GUEST_TEST(kernel_probes_take_arguments_from_btf) {
     expect_line(samples, "probe:vfs_write name=\"note\" count=0x5");
     expect_line(samples, "kprobe:vfs_write file=ADDRESS buf=ADDRESS count=5 pos=ADDRESS");
     expect_line(samples, "kretprobe:vfs_write retval=5");
-    expect_int(count_matches(samples, "^probe:__x64_sys_lseek__return arg1=-9$"), 2);
+    expect_int(count_matches(samples, "^probe:" SYSCALL_ENTRY "lseek__return arg1=-9$"), 2);
     OK("probe", "-d", "probe:*");
-    expect_text(COUNTS("-e", "kprobe:__x64_sys_l*eek", "workloads/traced", "seek", "25"),
-                "0 kprobe:__x64_sys_llseek\n25 kprobe:__x64_sys_lseek\n");
+    expect_text(COUNTS("-e", "kprobe:" SYSCALL_ENTRY "l*eek", "workloads/traced", "seek", "25"),
+                "0 kprobe:" SYSCALL_ENTRY "llseek\n25 kprobe:" SYSCALL_ENTRY "lseek\n");
     expect_text(definitions(), before);
 }
 

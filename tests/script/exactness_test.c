@@ -2,6 +2,7 @@
 #include "script/scripts.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define GETPPID "tracepoint:syscalls:sys_enter_getppid /pid == cpid/ "
@@ -78,8 +79,10 @@ TEST_EVERYWHERE(a_wildcard_over_system_calls_is_the_same_either_way) {
         "t:syscalls:sys_enter_writev, t:syscalls:sys_enter_f*sync /pid == cpid/ { @fd = args.fd; }"
         "t:syscalls:sys_enter_sched_*, t:syscalls:sys_exit_sched_*, t:syscalls:sys_exit_writev "
         "/pid == cpid/ { @more = count(); }";
-    expect_text(either_way(script, "workloads/traced 32-bit"),
-                "@[tracepoint:syscalls:sys_enter_writev]: 1\n@fd: 1\n@more: 1\n@result[20]: 3\n");
+    expect_text(
+        either_way(script, "workloads/traced 32-bit"),
+        xasprintf("@[tracepoint:syscalls:sys_enter_writev]: 1\n@fd: 1\n@more: 1\n@result[%d]: 3\n",
+                  SYS_writev));
     expect_contains(TROWEL("-d", "-e", script, "-c", "true").out,
                     "call 158"); /* the dispatcher's test of the caller */
 }

@@ -1,4 +1,5 @@
 /* Tracepoints, kprobes, fentry and iterators. */
+#include "harness/cpu.h"
 #include "script/scripts.h"
 
 #include <signal.h>
@@ -62,12 +63,12 @@ GUEST_TEST(kprobes_see_arguments_results_and_order) {
 }
 
 GUEST_TEST(a_kprobe_wildcard_is_the_same_either_way) {
-    const char *script =
-        "kprobe:__do_sys_getp*id, kretprobe:ksys_lseek* /pid == cpid/ { @[probe] = count(); }";
+    const char *script = "kprobe:" BARE_SYSCALL
+                         "getp*id, kretprobe:ksys_lseek* /pid == cpid/ { @[probe] = count(); }";
     for (int fast = 0; fast <= 1; fast++) {
         setenv("BPFTRACE_FAST_PATHS", fast ? "1" : "0", 1);
         expect_line(TROWEL("-e", script, "-c", "workloads/getppid 12").out,
-                    "@[kprobe:__do_sys_getppid]: 12");
+                    "@[kprobe:" BARE_SYSCALL "getppid]: 12");
     }
 }
 
@@ -77,7 +78,8 @@ GUEST_TEST(a_missing_kprobe_gets_the_nearest_name) {
     expect_contains(r.err, "HINT: did you mean 'vfs_read'?");
     expect_status(&r, 255);
     r = TROWEL("-e",
-               "kprobe:renamed_long_ago, kprobe:__do_sys_getppid /pid == cpid/ { @ = count(); }",
+               "kprobe:renamed_long_ago, kprobe:" BARE_SYSCALL
+               "getppid /pid == cpid/ { @ = count(); }",
                "-c", "workloads/getppid 2");
     expect_text(r.out, "Attaching 1 probe...\n\n\n@: 2\n");
     expect_contains(r.err, "WARNING");
@@ -169,12 +171,15 @@ GUEST_TEST(missing_counters_are_explained) {
 
 GUEST_TEST(kprobes_take_offsets_addresses_and_a_list_of_functions) {
     char *address =
-        capture(shell("grep -m1 ' __do_sys_getppid$' /proc/kallsyms").out, "^([0-9a-f]+)");
+        capture(shell("grep -m1 ' " BARE_SYSCALL "getppid$' /proc/kallsyms").out, "^([0-9a-f]+)");
     /* A function starts with the call that ftrace patches, and with IBT a marker before that. */
-    int offset = shell("grep -q ^CONFIG_X86_KERNEL_IBT=y /boot/config-*").status == 0 ? 9 : 5;
-    const char *script = xasprintf("k:0x%s /pid == cpid/ { @address = count(); } "
-                                   "k:__do_sys_getppid+%d /pid == cpid/ { @offset = count(); }",
-                                   address, offset);
+    int offset = streq(CPU_NAME, "aarch64")                                             ? 4
+                 : shell("grep -q ^CONFIG_X86_KERNEL_IBT=y /boot/config-*").status == 0 ? 9
+                                                                                        : 5;
+    const char *script =
+        xasprintf("k:0x%s /pid == cpid/ { @address = count(); } "
+                  "k:" BARE_SYSCALL "getppid+%d /pid == cpid/ { @offset = count(); }",
+                  address, offset);
     expect_contains(TROWEL("--unsafe", "-e", script, "-c", "workloads/getppid 3").out,
                     "@address: 3\n@offset: 3\n");
     expect_contains(TROWEL("-e", script).err, "A kprobe on an address is unsafe");
@@ -194,11 +199,12 @@ GUEST_TEST(fentry_attaches_to_a_bpf_program) {
 
 /* Debian's kernels are built without error injection. */
 GUEST_TEST(override_works_or_is_explained) {
-    struct result r = TROWEL(
-        "--unsafe", "-e", "k:__x64_sys_openat /pid == cpid && comm == \"cat\"/ { override(-2); }",
-        "-c", "cat /dev/null");
+    struct result r =
+        TROWEL("--unsafe", "-e",
+               "k:" SYSCALL_ENTRY "openat /pid == cpid && comm == \"cat\"/ { override(-2); }", "-c",
+               "cat /dev/null");
     bool is_built_in = shell("grep -q ^CONFIG_BPF_KPROBE_OVERRIDE=y /boot/config-*").status == 0;
-    expect_contains(r.err, is_built_in
-                               ? "No such file"
-                               : "This kernel does not allow this in kprobe:__x64_sys_openat");
+    expect_contains(r.err, is_built_in ? "No such file"
+                                       : "This kernel does not allow this in kprobe:" SYSCALL_ENTRY
+                                         "openat");
 }

@@ -219,3 +219,20 @@ TEST(a_member_of_an_archive_is_found) {
     expect_text(TROWEL("-l", "uprobe:\"./app.apk!/lib/x.so\":out*").out,
                 "uprobe:./app.apk!/lib/x.so:outer\n");
 }
+
+TEST(a_library_is_found_without_the_loaders_cache) {
+    struct result r = RUN("unshare", "-m", "sh", "-c",
+                          "mount --bind /dev/null /etc/ld.so.cache; trowel -l uprobe:libc:getppid");
+    expect_match(r.out, "^uprobe:.*libc.*:getppid$");
+}
+
+TEST_IN("arm64", uprobes_and_samplers_see_arm64_registers) {
+    expect_text(traced("u:workloads/shop:receipt { print((arg0 == reg(\"x0\"), (int64)arg6, "
+                       "usym(reg(\"pc\")))); } ur:workloads/shop:sell { print(retval); }",
+                       "workloads/shop 1"),
+                "8\n(true, -6, receipt)\n");
+    expect_match(
+        traced("profile:hz:500 /pid == cpid/ { @[ctx->regs.pc == reg(\"pc\")] = count(); }",
+               "workloads/burn split 50"),
+        "^@\\[true\\]: [0-9]+$");
+}
