@@ -96,3 +96,13 @@ TEST_IN("6.12 long-guest", debians_paranoia_is_named_to_one_who_has_cap_perfmon)
     expect_contains(shell("%s -e 'profile:hz:9 { exit(); }'", as).err,
                     "lower kernel.perf_event_paranoid to 2");
 }
+
+TEST_IN("long-guest", a_lasting_probe_takes_only_access_to_tracefs) {
+    enter_ward();
+    struct result r = shell(NOBODY " trowel probe -x ./patient labour");
+    expect_error(&r, NAMES_PRIVILEGE);
+    r = shell(NOBODY " --inh-caps=+dac_override --ambient-caps=+dac_override sh -c 'trowel probe "
+                     "-x ./patient labour && trowel probe -l && trowel probe -d labour'");
+    expect_status(&r, 0);
+    expect_contains(r.out, "probe_patient:labour");
+}
