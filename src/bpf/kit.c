@@ -269,14 +269,11 @@ void kit_members(struct kit *kit, ir_ref pointer, const char *const members[2], 
         values[i] = ir_load(fn, ir_place_at(copy, offsets[i] - start), sizes[i]);
 }
 
-ir_ref kit_load(struct kit *kit, ir_ref typed, const char *member) {
+ir_ref kit_current_member(struct kit *kit, const char *member) {
+    ir_ref task = ir_call(kit->fn, BPF_FUNC_get_current_task_btf, NULL);
     int32_t offset;
     const struct ctype *type = find_member(kit, member, &offset);
-    return ir_load(kit->fn, (struct ir_place){typed, offset}, type ? ctype_size(type) : 8);
-}
-
-ir_ref kit_current_typed(struct kit *kit) {
-    return ir_call(kit->fn, BPF_FUNC_get_current_task_btf, NULL);
+    return ir_load(kit->fn, (struct ir_place){task, offset}, type ? ctype_size(type) : 8);
 }
 
 ir_ref kit_current(struct kit *kit) {

@@ -69,10 +69,9 @@ ir_ref kit_read(struct kit *kit, ir_ref address, unsigned size);
 ir_ref kit_member(struct kit *kit, ir_ref pointer, const char *member);
 /* Two members, in one read if they lie close together. */
 void kit_members(struct kit *kit, ir_ref pointer, const char *const members[2], ir_ref values[2]);
-/* Needs no helper, but the verifier must know the pointer's type: it is the task that is running,
- * or a pointer to a struct that was loaded from such a one. */
-ir_ref kit_load(struct kit *kit, ir_ref typed, const char *member);
-ir_ref kit_current_typed(struct kit *kit);
+/* An integer in the running task, without a helper to read it. Following a pointer this way would
+ * have the verifier search all the kernel's types, for a third of a millisecond each time. */
+ir_ref kit_current_member(struct kit *kit, const char *member);
 /* The address of the task that is running, as a number. */
 ir_ref kit_current(struct kit *kit);
 /* The id of a task in our pid namespace, or 0 if it has none there. */

@@ -2,9 +2,13 @@
 
 enum { MAX_TRIES = 32 };
 
+/* The verifier first follows the branch that is not taken. If that is the one with the whole range,
+ * it covers the other, and the rest of the program is not checked a second time. */
 void emit_clamp(struct assembler *as, int reg, uint32_t limit) {
-    uint32_t within = asm_label_new(as);
-    asm_jump_imm(as, BPF_JLE, reg, (int32_t)limit, within);
+    uint32_t above = asm_label_new(as), within = asm_label_new(as);
+    asm_jump_imm(as, BPF_JGT, reg, (int32_t)limit, above);
+    asm_goto(as, within);
+    asm_place(as, above);
     asm_alu_imm(as, BPF_MOV, reg, (int32_t)limit);
     asm_place(as, within);
 }

@@ -65,13 +65,12 @@ static ir_ref read_user(struct kit *kit, struct ir_place work, struct ir_place c
 
 static void copy_file(struct kit *kit, struct ir_place capture, ir_ref descriptor) {
     struct ir_function *fn = kit->fn;
-    ir_ref table = kit_load(kit, kit_load(kit, kit_current_typed(kit), "task_struct.files"),
-                            "files_struct.fdt");
+    ir_ref files = kit_member(kit, kit_current(kit), "task_struct.files"), table[2];
+    kit_members(kit, kit_member(kit, files, "files_struct.fdt"),
+                (const char *[]){"fdtable.max_fds", "fdtable.fd"}, table);
     descriptor = ir_extend(fn, descriptor, 32, false);
-    kit_return_if(kit, IR_NE,
-                  ir_compare(fn, IR_GE, descriptor, kit_load(kit, table, "fdtable.max_fds")), 0);
-    ir_ref slot = ir_binary(fn, IR_ADD, ir_number(fn, kit_load(kit, table, "fdtable.fd")),
-                            ir_binary_imm(fn, IR_SHL, descriptor, 3));
+    kit_return_if(kit, IR_NE, ir_compare(fn, IR_GE, descriptor, table[0]), 0);
+    ir_ref slot = ir_binary(fn, IR_ADD, table[1], ir_binary_imm(fn, IR_SHL, descriptor, 3));
     ir_ref file = kit_read(kit, slot, 8);
     kit_return_if(kit, IR_EQ, file, 0);
 

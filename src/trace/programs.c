@@ -87,8 +87,8 @@ static struct call call_of(struct trace_programs *p, ir_ref number) {
     struct ir_function *fn = kit->fn;
     const char *flags =
         arena_printf(fn->arena, "task_struct.thread_info.%s", arch_calls.compat.field);
-    ir_ref is_32_bit = ir_binary_imm(fn, IR_SHR, kit_load(kit, kit_current_typed(kit), flags),
-                                     arch_calls.compat.bit);
+    ir_ref is_32_bit =
+        ir_binary_imm(fn, IR_SHR, kit_current_member(kit, flags), arch_calls.compat.bit);
     is_32_bit = ir_binary_imm(fn, IR_AND, is_32_bit, 1);
     number = ir_extend(fn, number, 32, false);
     ir_ref row = ir_binary(fn, IR_ADD, number, ir_binary_imm(fn, IR_MUL, is_32_bit, OTHER_CALL));
