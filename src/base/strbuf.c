@@ -1,5 +1,7 @@
 #include "base/strbuf.h"
 
+#include "base/digits.h"
+
 #include <stdio.h>
 
 void strbuf_grow(struct strbuf *buf, size_t more) {
@@ -33,16 +35,9 @@ void strbuf_printf(struct strbuf *buf, const char *fmt, ...) {
     va_end(args);
 }
 
-static inline void add_digits(struct strbuf *buf, uint64_t n, unsigned base) {
-    char digits[20], *end = digits + sizeof(digits), *first = end;
-    do
-        *--first = "0123456789abcdef"[n % base];
-    while (n /= base);
-    strbuf_add(buf, first, end - first);
-}
-
 void strbuf_u64(struct strbuf *buf, uint64_t n) {
-    add_digits(buf, n, 10);
+    char *at = strbuf_reserve(buf, DIGITS_ROOM);
+    strbuf_advance(buf, put_decimal(at, n) - at);
 }
 
 void strbuf_i64(struct strbuf *buf, int64_t n) {
@@ -52,7 +47,8 @@ void strbuf_i64(struct strbuf *buf, int64_t n) {
 }
 
 void strbuf_hex(struct strbuf *buf, uint64_t n) {
-    add_digits(buf, n, 16);
+    char *at = strbuf_reserve(buf, DIGITS_ROOM);
+    strbuf_advance(buf, put_hex(at, n, 1) - at);
 }
 
 void strbuf_pad(struct strbuf *buf, size_t start, int width, char fill) {

@@ -15,10 +15,20 @@ static void name_shortage(const struct error *err) {
     error_print(&shortage);
 }
 
+/* If one of them were closed, a recording could get its number, and our messages with it. The
+ * stand-in can be neither read nor written. */
+static void reserve_standard_descriptors(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open_at(AT_FDCWD, "/", O_PATH);
+}
+
 int main(int argc, char **argv) {
+    reserve_standard_descriptors();
     /* A write that fails must return, so that the kernel's state is put back before we end. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* ignored, as a parent may leave it, it discards a child's status */
 
     const struct command *command = command_for_program(argc ? path_base(argv[0]) : "");
     struct error err = {0};

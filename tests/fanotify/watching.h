@@ -9,8 +9,6 @@
 void enter_tmpfs(void);
 /* The test's own folder, after enter_tmpfs. */
 const char *test_folder(void);
-/* Runs a shell command that must succeed. */
-#define MUST(...) expect_int(shell(__VA_ARGS__).status, 0)
 
 /* Runs a script under `trowel files OPTIONS`, which is stopped meanwhile. So every process has
  * ended and every folder has moved before an event is read, and merging is always the same. */

@@ -1,7 +1,6 @@
 /* Nothing vanishes: what is shown and what is reported lost add up to what was produced. */
 #include "faults/meters.h"
 
-#include "fanotify/watching.h"
 #include "script/scripts.h"
 
 #include <signal.h>

@@ -2,7 +2,6 @@
  * set-up and the clean-up get their share, however short they are. */
 #include "faults/meters.h"
 
-#include "fanotify/watching.h"
 #include "ftrace/kernel.h"
 
 #include <linux/ptrace.h>

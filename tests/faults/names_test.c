@@ -1,7 +1,6 @@
 /* Code whose names are hard to find. The patient has no frame pointers. */
 #include "faults/meters.h"
 
-#include "fanotify/watching.h"
 #include "script/scripts.h"
 
 #include <signal.h>

@@ -1,7 +1,6 @@
 /* Root is not fooled by what another user has put in its way. */
 #include "faults/patient.h"
 
-#include "fanotify/watching.h"
 #include "sym/processes.h"
 
 #include <sys/mman.h>

@@ -1,8 +1,6 @@
 /* A machine that is short of disk, descriptors, memory or CPUs. */
 #include "faults/meters.h"
 
-#include "fanotify/watching.h"
-
 #include <signal.h>
 #include <unistd.h>
 

@@ -1,8 +1,6 @@
 /* What runs for days must not grow. */
 #include "faults/patient.h"
 
-#include "fanotify/watching.h"
-
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>

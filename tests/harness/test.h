@@ -74,6 +74,8 @@ void print_last_run(void);
 #define START(...) job_start(ARGV(__VA_ARGS__))
 #define RUN(...) run_program(ARGV(__VA_ARGS__))
 #define TROWEL(...) RUN("trowel", __VA_ARGS__)
+/* Runs a shell command that must succeed. */
+#define MUST(...) expect_int(shell(__VA_ARGS__).status, 0)
 /* Goes before a command, to run it as an ordinary user. */
 #define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 
