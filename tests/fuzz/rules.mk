@@ -6,7 +6,8 @@ FUZZ_FLAGS := -O1 -gline-tables-only -DFUZZING -fsanitize=address,undefined \
 	-fno-sanitize-recover=all -fno-omit-frame-pointer
 fuzz_objects_of = $(patsubst %.c,$(FUZZ)/obj/%.o,$(1))
 
-$(FUZZ)/obj/%.o: %.c | $(GENERATED_HEADERS)
+# The plain build makes the files that the sources include and embed.
+$(FUZZ)/obj/%.o: %.c | all
 	@mkdir -p $(@D)
 	clang $(LANGUAGE) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
