@@ -122,7 +122,7 @@ TEST(hardware_counts_get_their_ratios_and_share_of_the_time) {
     struct strbuf out = {0};
     stat_print_rows(&out, &(struct stat_options){0}, &results, 0);
     expect_match(out.data, "cycles +# +2.000 GHz +\\(50.00%\\)$");
-    expect_match(out.data, "instructions +# +1.500 insn per cycle");
+    expect_match(out.data, "instructions +# +1.50  insn per cycle");
     expect_match(out.data, "branch-misses +# +2.50% of all branches");
 }
 
