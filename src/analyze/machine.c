@@ -30,7 +30,8 @@ struct machine {
 struct machine *machine_new(enum processes_source source) {
     struct machine *machine = xcalloc(1, sizeof(*machine));
     machine->processes = processes_new(source);
-    machine->kernel = processes_module(machine->processes, &(struct module_id){KERNEL_PATH});
+    machine->kernel =
+        module_set_get(processes_modules(machine->processes), &(struct module_id){KERNEL_PATH});
     machine->running = kernel_symbols_new();
     machine->kernel_match = source == PROCESSES_RECORDED ? KERNEL_UNCHECKED : KERNEL_SAME;
     return machine;
@@ -48,6 +49,10 @@ void machine_free(struct machine *machine) {
 
 struct processes *machine_processes(struct machine *machine) {
     return machine->processes;
+}
+
+struct module_set *machine_modules(struct machine *machine) {
+    return processes_modules(machine->processes);
 }
 
 void machine_expect_kernel(struct machine *machine, const struct build_id *id,
@@ -81,7 +86,7 @@ static bool apply_kernel_mapping(struct machine *machine, const struct perf_even
 
 /* Names a BPF program. */
 static bool apply_kernel_symbol(struct machine *machine, const struct perf_event_header *record) {
-    struct cursor c = {(const uint8_t *)(record + 1), record->size - sizeof(*record)};
+    struct cursor c = record_body(record);
     uint64_t start = cursor_u64(&c);
     uint32_t size = cursor_u32(&c);
     cursor_u32(&c);

@@ -14,6 +14,8 @@ struct machine *machine_new(enum processes_source source);
 /* Accepts NULL. */
 void machine_free(struct machine *machine);
 struct processes *machine_processes(struct machine *machine);
+/* The kernel is the first of them. */
+struct module_set *machine_modules(struct machine *machine);
 /* Says which kernel a recording is of; either may be empty. If it is the one that runs here, that
  * names the addresses which the recording does not. */
 void machine_expect_kernel(struct machine *machine, const struct build_id *id, const char *release);

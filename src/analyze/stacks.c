@@ -15,6 +15,7 @@ struct site {
     struct module *module; /* or NULL */
     uint64_t place;
     size_t count;
+    bool awaits_name; /* a JIT compiler may list its code after it has begun to run it */
     const struct function *functions[];
 };
 
@@ -108,7 +109,8 @@ static struct site *describe(struct stack_table *table, const struct named_frame
     size_t found = options->with_inlined || options->with_lines ? frame_sources(frame, sources) : 0;
     size_t count = options->with_inlined ? MAX(found, 1) : 1;
     struct site *site = arena_alloc(&table->site_arena, sizeof(*site) + count * sizeof(void *));
-    *site = (struct site){frame->at.module, frame->at.place, count};
+    *site = (struct site){frame->at.module, frame->at.place, count,
+                          frame->kind == FRAME_JIT && !frame->at.symbol.name};
 
     struct function real = {frame->at.symbol.name, path_base(frame->path), .kind = frame->kind};
     char unnamed[UNNAMED_SIZE];
@@ -133,12 +135,12 @@ static const struct site *site_of(struct stack_table *table, const struct sample
     uint64_t key[] = {mapping ? (uintptr_t)mapping->module : frame < sample->kernel_frame_count,
                       mapping ? address - mapping->start + mapping->place : address};
     struct site *site = hashmap_get(&table->sites, key, sizeof(key));
-    if (!site) {
-        struct named_frame named = machine_name_frame(table->machine, sample, frame);
+    if (site && !site->awaits_name)
+        return site;
+    struct named_frame named = machine_name_frame(table->machine, sample, frame);
+    if (!site || named.at.symbol.name) {
         site = describe(table, &named);
-        /* A JIT compiler may list its code after it has begun to run it. */
-        if (named.at.symbol.name || named.kind != FRAME_JIT)
-            hashmap_entry(&table->sites, key, sizeof(key))->value = site;
+        hashmap_entry(&table->sites, key, sizeof(key))->value = site;
     }
     return site;
 }

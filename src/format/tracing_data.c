@@ -4,6 +4,7 @@
 #include "tracefs/format.h"
 
 enum { MAX_EVENT_ID = UINT16_MAX, MAX_FORMAT_SIZE = 1 << 20, MAX_PAGE_SIZE = 8 << 20 };
+enum { MAX_VALUE_SIZE = 1024, MAX_TABLES_SIZE = 64 << 20 };
 
 static bool find_symbol(void *context, uint64_t address, struct address_name *out) {
     struct tracing_data *data = context;
@@ -46,7 +47,7 @@ static const char *value_after(struct arena *arena, struct cursor text, const ch
     if (!start)
         return "";
     start += strlen(label);
-    size_t left = (const char *)text.data + text.size - start;
+    size_t left = MIN((const char *)text.data + text.size - start, MAX_VALUE_SIZE);
     const char *end = memchr(start, '\n', left);
     return arena_copy(arena, start, end ? (size_t)(end - start) : left);
 }
@@ -64,10 +65,26 @@ static void read_headers(struct tracing_data *data, struct cursor *c) {
         data->env.long_size = 4;
 }
 
+static bool has_room(struct tracing_data *data, size_t more) {
+    if (!data->is_full && data->arena.total + more > MAX_TABLES_SIZE) {
+        notice("event formats, strings and task names past the limit of 64 MB are left out");
+        data->is_full = true;
+    }
+    return !data->is_full;
+}
+
+/* Consumes a line and its newline. */
+static struct cursor take_line(struct cursor *text) {
+    const uint8_t *start = text->data + text->pos, *end = memchr(start, '\n', cursor_left(text));
+    return cursor_part(text, end ? (size_t)(end - start) + 1 : cursor_left(text));
+}
+
 /* Only notes where each format is: a recording uses few of the thousands that it may hold. */
 static void read_formats(struct tracing_data *data, const char *category, struct cursor *c) {
     for (uint32_t count = cursor_u32(c); count && !c->overrun; count--) {
         struct cursor text = cursor_part(c, cursor_u64(c));
+        if (!has_room(data, 0))
+            continue;
         uint64_t id = strtoull(value_after(&data->arena, text, "\nID: "), NULL, 10);
         if (text.size > MAX_FORMAT_SIZE && !data->has_said_limit)
             notice("events whose format is past the limit of 1 MB are shown as unknown");
@@ -85,8 +102,11 @@ static void read_formats(struct tracing_data *data, const char *category, struct
 
 /* Lines of `0xffffffff82000000 : "text\n"`. */
 static void read_strings(struct tracing_data *data, struct cursor text) {
-    char *rest = arena_copy(&data->arena, text.data, text.size);
-    for (char *line; (line = strsep(&rest, "\n"));) {
+    while (cursor_left(&text)) {
+        struct cursor bytes = take_line(&text);
+        if (!has_room(data, bytes.size))
+            return;
+        char *line = arena_copy(&data->arena, bytes.data, bytes.size);
         char *first = strchr(line, '"'), *last = strrchr(line, '"');
         if (first == last)
             continue;
@@ -116,6 +136,15 @@ void tracing_data_add_task_names(struct tracing_data *data, const char *text, si
     free(copy);
 }
 
+static void read_task_names(struct tracing_data *data, struct cursor text) {
+    while (cursor_left(&text)) {
+        struct cursor line = take_line(&text);
+        if (!has_room(data, line.size))
+            return;
+        tracing_data_add_task_names(data, (const char *)line.data, line.size);
+    }
+}
+
 void tracing_data_read_part(struct tracing_data *data, enum tracing_part part, struct cursor *c) {
     struct cursor text;
     switch (part) {
@@ -134,13 +163,10 @@ void tracing_data_read_part(struct tracing_data *data, enum tracing_part part, s
         data->kallsyms = (struct packed){text.data, text.size, text.size};
         break;
     case TRACING_PRINTK:
-        text = cursor_part(c, cursor_u32(c));
-        if (text.size)
-            read_strings(data, text);
+        read_strings(data, cursor_part(c, cursor_u32(c)));
         break;
     default:
-        text = cursor_part(c, cursor_u64(c));
-        tracing_data_add_task_names(data, (const char *)text.data, text.size);
+        read_task_names(data, cursor_part(c, cursor_u64(c)));
     }
 }
 

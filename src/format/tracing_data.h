@@ -31,7 +31,7 @@ struct tracing_data {
     struct packed kallsyms;
     struct recorded_symbols *symbols; /* read on first use */
     struct hashmap strings, task_names;
-    bool has_said_limit;
+    bool has_said_limit, is_full;
     uint64_t renamings; /* counts the changes to task_names, for those who cache them */
 };
 

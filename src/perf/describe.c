@@ -154,7 +154,7 @@ struct build_list {
 static void mark_sampled(void *context, const struct sample *sample) {
     struct processes *processes = machine_processes(((struct build_list *)context)->machine);
     if (sample->kernel_frame_count)
-        processes_modules(processes)->items[0]->is_sampled = true;
+        processes_modules(processes)->list.items[0]->is_sampled = true;
     for (size_t i = sample->kernel_frame_count; i < sample->frame_count; i++) {
         const struct mapping *mapping =
             processes_mapping(processes, sample->pid, sample->frames[i]);
@@ -177,14 +177,14 @@ static void list_builds(struct recording *recording, bool only_sampled, struct b
     list->machine = recording->machine;
     recording_read(recording, &(struct recording_visitor){mark_sampled, .context = list});
     struct hashmap sampled = {0};
-    const module_vec *modules = processes_modules(machine_processes(recording->machine));
-    vec_each (module, modules)
+    const struct module_set *modules = machine_modules(recording->machine);
+    vec_each (module, &modules->list)
         if ((*module)->is_sampled)
             hashmap_put_str(&sampled, (*module)->id.path, *module);
     vec_each (file, &recording->file.files)
         if (!only_sampled || hashmap_get_str(&sampled, file->path))
             list_build(list, &file->build_id, file->path);
-    vec_each (module, modules)
+    vec_each (module, &modules->list)
         if ((*module)->is_sampled)
             list_build(list, &(*module)->id.build_id, (*module)->id.path);
     hashmap_free(&sampled);

@@ -1,9 +1,8 @@
 #include "perf/off_cpu.h"
 
-#include "sys/file.h"
+#include "sym/procfs.h"
 #include "unwind/unwind.h"
 
-#include <stdio.h>
 #include <sys/uio.h>
 
 enum { BLOCKED_STACK_SIZE = 256 * 1024, MAX_KERNEL_FRAMES = 64 };
@@ -24,17 +23,11 @@ void waits_begin(struct waits *waits, const struct sample *leaving) {
     entry->value = wait;
 }
 
-static bool read_task_file(int32_t tid, const char *name, struct strbuf *out) {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
-    return read_file_at(AT_FDCWD, path, out) && out->len;
-}
-
 /* The kernel lists a blocked thread's frames as "[<0>] name+0x1c/0x40". */
 static size_t read_kernel_frames(struct machine *machine, int32_t tid, uint64_t *frames) {
     struct strbuf text = {0};
     size_t count = 0;
-    char *rest = read_task_file(tid, "stack", &text) ? text.data : NULL;
+    char *rest = proc_read_file(tid, "stack", &text) ? text.data : NULL;
     for (char *line; count < MAX_KERNEL_FRAMES && (line = strsep(&rest, "\n"));) {
         strsep(&line, " ");
         const char *name = strsep(&line, "+");
@@ -49,7 +42,7 @@ static size_t read_kernel_frames(struct machine *machine, int32_t tid, uint64_t 
 /* The last two numbers of /proc/TID/syscall are sp and pc; a running thread has none. */
 static bool read_registers(int32_t tid, struct unwind_registers *registers) {
     struct strbuf text = {0};
-    char *pc = read_task_file(tid, "syscall", &text) ? strrchr(text.data, ' ') : NULL;
+    char *pc = proc_read_file(tid, "syscall", &text) ? strrchr(strbuf_text(&text), ' ') : NULL;
     char *sp = pc ? memrchr(text.data, ' ', pc - text.data) : NULL;
     if (sp) {
         unwind_set(registers, arch_frames.pc, strtoull(pc, NULL, 16));

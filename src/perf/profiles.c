@@ -81,8 +81,9 @@ bool profile_read_perfdata(struct input *in, const struct profile_options *optio
         table = new_table(recording.machine, options);
         recording_read(&recording, &(struct recording_visitor){add_sample, .context = &table});
         take_event(table, &recording.file.events, options, profile);
-        struct cursor host = recording.file.features[FEATURE_HOSTNAME];
-        profile->host = arena_strdup(&profile->arena, feature_string(&host));
+
+        profile->host =
+            arena_strdup(&profile->arena, perfdata_text(&recording.file, FEATURE_HOSTNAME));
         ok = recording_conclude(&recording, err);
     }
     stack_table_free(table);

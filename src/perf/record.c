@@ -159,7 +159,7 @@ static char *rename_by_time(const char *path, struct error *err) {
 
 static bool finish_file(struct recorder *r) {
     struct strbuf features[FEATURE_COUNT] = {0};
-    vec_each (each, processes_modules(machine_processes(r->sampler.machine))) {
+    vec_each (each, &machine_modules(r->sampler.machine)->list) {
         struct module *module = *each;
         struct recorded_file file = {module->id.path, module->kind == MODULE_KERNEL
                                                           ? kernel_build_id()

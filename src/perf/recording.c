@@ -6,6 +6,7 @@
 #include "perf/event_names.h"
 #include "perf/frames.h"
 #include "sys/clock.h"
+#include "sys/file.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -13,16 +14,13 @@
 
 #define PROGRESS_PERIOD_NS (300 * NS_PER_MS)
 enum { RECORDS_PER_GLANCE = 64, MAX_NAMED_MISMATCHES = 5 };
+/* What has exited is forgotten at the first size, and must make room for many more records. */
+enum { CROWDED_SIZE = 128 << 20, MAX_LIVING_SIZE = 96 << 20 };
 
 static const char *default_path(void) {
     struct stat info;
     bool is_piped = fstat(STDIN_FILENO, &info) == 0 && S_ISFIFO(info.st_mode);
     return is_piped && access("perf.data", F_OK) != 0 ? "-" : "perf.data";
-}
-
-static const char *feature_text(const struct recording *r, enum feature number) {
-    struct cursor c = r->file.features[number];
-    return feature_string(&c);
 }
 
 static void learn_builds(struct recording *r) {
@@ -31,7 +29,7 @@ static void learn_builds(struct recording *r) {
         if (streq(file->path, KERNEL_PATH))
             machine_expect_kernel(r->machine, &file->build_id, "");
         else
-            processes_expect_build(machine_processes(r->machine), file->path, &file->build_id);
+            module_set_expect_build(machine_modules(r->machine), file->path, &file->build_id);
     }
 }
 
@@ -40,8 +38,10 @@ static struct event_type *tracepoint_of(struct recording *r, const struct record
     return is_known ? tracing_data_type(r->tracing_data, event->attr.config) : NULL;
 }
 
+/* More may come among the records, as from `perf inject`. */
 static void name_events(struct recording *r) {
-    vec_each (event, &r->file.events) {
+    for (; r->events_seen < r->file.events.len; r->events_seen++) {
+        struct recorded_event *event = &r->file.events.items[r->events_seen];
         const struct event_type *type = event->name ? NULL : tracepoint_of(r, event);
         if (type)
             event->name = arena_printf(&r->file.arena, "%s:%s", type->category, type->name);
@@ -95,8 +95,10 @@ bool recording_open(struct recording *r, const struct reading_options *options, 
     if (!perfdata_open(&r->file, in, err))
         return false;
     r->machine = machine_new(PROCESSES_RECORDED);
-    processes_set_symfs(machine_processes(r->machine), options->symfs);
-    machine_expect_kernel(r->machine, &(struct build_id){0}, feature_text(r, FEATURE_OS_RELEASE));
+    machine_modules(r->machine)->symfs = options->symfs;
+    raise_descriptor_limit(); /* each file that names a frame is held open */
+    machine_expect_kernel(r->machine, &(struct build_id){0},
+                          perfdata_text(&r->file, FEATURE_OS_RELEASE));
     struct elf_file *image = NULL;
     if (options->vmlinux && !(image = elf_open(options->vmlinux, err)))
         return false;
@@ -104,7 +106,7 @@ bool recording_open(struct recording *r, const struct reading_options *options, 
     learn_builds(r);
     read_formats(r);
     name_events(r);
-    const char *arch = feature_text(r, FEATURE_ARCH);
+    const char *arch = perfdata_text(&r->file, FEATURE_ARCH);
     r->can_unwind = !*arch || streq(arch, arch_frames.name);
     return !options->times.are_shares || place_time_ranges(r, err);
 }
@@ -188,6 +190,26 @@ static bool take_record(struct recording *r, const struct recording_visitor *vis
     return is_sound;
 }
 
+static bool adds_symbol(const struct perf_event_header *record) {
+    bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+    return record->type == RECORD_ROUND || record->type == PERF_RECORD_KSYMBOL ||
+           (is_mapping &&
+            (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
+}
+
+/* Each fork copies its parent's mappings, so a small file can describe gigabytes. */
+static bool stays_within_limit(struct recording *r, const struct perf_event_header *latest) {
+    struct processes *processes = machine_processes(r->machine);
+    r->symbol_bytes += adds_symbol(latest) ? sizeof(struct symbol) + latest->size : 0;
+    if (r->symbol_bytes + processes_size(processes) <= CROWDED_SIZE)
+        return true;
+    processes_forget_exited(processes);
+    if (r->symbol_bytes + processes_size(processes) > MAX_LIVING_SIZE)
+        return perfdata_exceeds(&r->file, "96 MB of threads, mappings and symbols at one time");
+    r->has_forgotten = true;
+    return true;
+}
+
 static void show_progress(struct recording *r) {
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     if (now < r->progress_due)
@@ -208,12 +230,16 @@ void recording_read(struct recording *r, const struct recording_visitor *visitor
     for (uint64_t count = 0;
          !(visitor->failure && *visitor->failure) && perfdata_next(&r->file, &item); count++) {
         learn_builds(r);
+        name_events(r);
         /* Its size was sound, so the records after it are too. */
         if (!take_record(r, visitor, &item) && !r->bad_records++)
             r->first_bad_offset = item.offset;
+        if (!stays_within_limit(r, item.record))
+            break;
         if (wants_progress && count % RECORDS_PER_GLANCE == 0)
             show_progress(r);
     }
+    name_events(r);
     r->totals.lost = MAX(r->totals.lost, r->repeated_losses);
     if (r->shows_progress)
         fputs("\r\033[K", stderr);
@@ -221,7 +247,7 @@ void recording_read(struct recording *r, const struct recording_visitor *visitor
 
 static void warn_of_other_builds(struct recording *r) {
     size_t count = 0;
-    vec_each (each, processes_modules(machine_processes(r->machine))) {
+    vec_each (each, &machine_modules(r->machine)->list) {
         const struct module *module = *each;
         if (!module->is_mismatched || count++ >= MAX_NAMED_MISMATCHES)
             continue;
@@ -244,7 +270,11 @@ bool recording_conclude(struct recording *r, struct error *err) {
     vec_each (event, &file->events)
         has_copies |= (event->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
     if (has_copies && !r->can_unwind && !r->options.without_unwinding)
-        notice("stacks recorded on %s can be unwound only there", feature_text(r, FEATURE_ARCH));
+        notice("stacks recorded on %s can be unwound only there",
+               perfdata_text(&r->file, FEATURE_ARCH));
+    if (r->has_forgotten)
+        notice("to save memory, processes were forgotten once they had exited; any later samples "
+               "of theirs have no names");
     if (file->orphans)
         notice("%lu samples belong to no event of the recording, and were left out", file->orphans);
     if (file->damage.what[0]) {

@@ -26,7 +26,9 @@ struct recording {
     struct reading_options options;
     struct input own_input;
     struct tracing_data *tracing_data;
-    size_t files_seen;
+    size_t files_seen, events_seen;
+    size_t symbol_bytes; /* about what the symbols among its records take */
+    bool has_forgotten;
     bool can_unwind;
     struct hashmap last_counts; /* by event id */
     uint64_t repeated_losses, bad_records, first_bad_offset;

@@ -16,12 +16,13 @@ void target_free(struct target *target) {
     vec_free(&target->cpus);
 }
 
-static bool names_tasks(const struct target *target) {
+bool target_names_tasks(const struct target *target) {
     return target->pids.len || target->tids.len || target->user;
 }
 
 bool target_is_system_wide(const struct target *target) {
-    return !names_tasks(target) && (target->everything || target->cpus.len || !target->command);
+    return !target_names_tasks(target) &&
+           (target->everything || target->cpus.len || !target->command);
 }
 
 static void add_thread(struct run *run, pid_t pid, pid_t tid) {
@@ -79,7 +80,7 @@ static bool find_threads(struct run *run, struct error *err) {
 
 bool run_prepare(struct run *run, const struct target *target, struct error *err) {
     *run = (struct run){target, .is_system_wide = target_is_system_wide(target)};
-    run->starts_on_exec = !run->is_system_wide && !names_tasks(target);
+    run->starts_on_exec = !run->is_system_wide && !target_names_tasks(target);
     if (!(run->loop = loop_open(err)) || !find_threads(run, err) ||
         (target->command && !child_prepare(&run->child, target->command, err)))
         return false;
@@ -100,8 +101,7 @@ static void stop_if_all_ended(void *context) {
             any_left = true;
     }
     vec_each (tid, &run->target->tids)
-        any_left |=
-            proc_status_number(*tid, "VmSize:") >= 0 || proc_status_number(*tid, "Kthread:") > 0;
+        any_left |= proc_thread_lives(*tid);
     if (!any_left)
         loop_stop(run->loop);
 }

@@ -16,6 +16,8 @@ struct target {
     uint64_t duration_ns;       /* or 0 */
 };
 
+/* Whether it is of running processes, threads or a user. */
+bool target_names_tasks(const struct target *target);
 bool target_is_system_wide(const struct target *target);
 void target_free(struct target *target);
 

@@ -170,8 +170,8 @@ static void add_record(void *context, const struct sample *origin,
 
 static void read_all_records(struct reader *r) {
     struct recording *recording = &r->recording;
-    struct cursor arch = recording->file.features[FEATURE_ARCH];
-    r->tracepoints.is_of_this_arch = streq(feature_string(&arch), arch_frames.name);
+    r->tracepoints.is_of_this_arch =
+        streq(perfdata_text(&recording->file, FEATURE_ARCH), arch_frames.name);
     r->table =
         stack_table_new(recording->machine, (struct stack_options){.unnamed_as_library = true});
     vec_each (event, &recording->file.events)

@@ -2,6 +2,7 @@
 #include "sym/debug_info_private.h"
 
 #include "sym/demangle.h"
+#include "sym/ranges.h"
 
 /* libdw hands out the last string of a section without checking that it ends. */
 static void end_strings(struct elf_file *file, const char *name) {
@@ -25,10 +26,6 @@ static Dwarf *begin(struct elf_file *file) {
     return dwarf;
 }
 
-static int compare_ranges(const void *a, const void *b) {
-    return COMPARE(((const struct unit_range *)a)->start, ((const struct unit_range *)b)->start);
-}
-
 /* .debug_aranges would be quicker, but clang does not write it. */
 static void list_units(struct debug_info *info) {
     Dwarf_Die unit;
@@ -42,7 +39,7 @@ static void list_units(struct debug_info *info) {
             if (start && start < end)
                 vec_push(&info->ranges, (struct unit_range){start, end, unit});
     }
-    vec_sort(&info->ranges, compare_ranges);
+    vec_sort(&info->ranges, compare_starts);
 }
 
 struct debug_info *debug_info_of(struct elf_file *elf) {
@@ -78,6 +75,11 @@ const char *die_string(Dwarf_Die *die, unsigned name) {
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
+const char *die_name(Dwarf_Die *die) {
+    const char *name = die_string(die, DW_AT_name);
+    return name ? name : "";
+}
+
 uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise) {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
@@ -86,16 +88,9 @@ uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise) {
 }
 
 Dwarf_Die *debug_info_unit_at(struct debug_info *info, uint64_t address) {
-    size_t low = 0, high = info->ranges.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (info->ranges.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address < info->ranges.items[low - 1].end ? &info->ranges.items[low - 1].unit
-                                                            : NULL;
+    size_t count = count_started(&info->ranges, address);
+    struct unit_range *range = count ? &info->ranges.items[count - 1] : NULL;
+    return range && address < range->end ? &range->unit : NULL;
 }
 
 static size_t descend(Dwarf_Die *parent, uint64_t address, Dwarf_Die *scopes, int depth) {

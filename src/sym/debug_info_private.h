@@ -1,4 +1,4 @@
-/* What the readers of DWARF lines and DWARF types share. */
+/* What the readers of DWARF share. */
 #pragma once
 
 #include "base/hashmap.h"
@@ -38,6 +38,8 @@ size_t debug_info_functions_at(struct debug_info *info, uint64_t address,
 const char *die_string(Dwarf_Die *die, unsigned name);
 /* The same for a number, or `otherwise`. */
 uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise);
+/* Its name as it stands, or "". */
+const char *die_name(Dwarf_Die *die);
 /* A function's name, demangled and without parameters; or NULL. */
 const char *die_function_name(struct debug_info *info, Dwarf_Die *function);
 /* The address at which a copy of a function is entered, or 0. */

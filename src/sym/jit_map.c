@@ -1,6 +1,7 @@
 #include "sym/jit_map.h"
 
 #include "sym/procfs.h"
+#include "sym/ranges.h"
 #include "sys/file.h"
 
 #include <stdio.h>
@@ -53,10 +54,6 @@ static int open_trusted(const struct jit_map *map, int dir, const char *path) {
     return -1;
 }
 
-static int compare_starts(const void *a, const void *b) {
-    return COMPARE(((const struct symbol *)a)->start, ((const struct symbol *)b)->start);
-}
-
 /* Inserting many lines one by one would take quadratic time. A symbol's rank is its line. */
 static void merge_many(struct symtab *table, const struct symtab *lines) {
     vec_each (symbol, &table->symbols)
@@ -105,6 +102,8 @@ static void read_new_lines(struct jit_map *map, off_t unread) {
         used = jit_map_parse(&map->table, block, got);
         map->parsed += (off_t)used;
     }
+    if (map->parsed >= MAX_MAP_SIZE)
+        notice("%s is read only as far as the limit of 256 MB", map->path);
     free(block);
 }
 
@@ -119,7 +118,7 @@ struct symtab *jit_map_symbols(struct jit_map *map, uint64_t address) {
     if (map->fd < 0)
         map->fd = open_trusted(map, AT_FDCWD, map->path);
     off_t unread = map->fd < 0 ? 0 : lseek(map->fd, 0, SEEK_END) - map->parsed;
-    if (unread > 0)
+    if (unread > 0 && map->parsed < MAX_MAP_SIZE)
         read_new_lines(map, unread);
     return &map->table;
 }

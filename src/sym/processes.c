@@ -9,14 +9,16 @@
 #include <unistd.h>
 
 enum { MAX_FORMER_MAPPINGS = 2048, THREAD_NAME_SIZE = 64 };
+/* The bytes that a task takes, with its entry in the table. */
+enum { TASK_COST = 256 };
 #define RELOAD_INTERVAL_NS (100 * NS_PER_MS)
-
-typedef VEC(struct mapping) mapping_vec;
 
 /* A thread; the first of a process also holds the mappings. */
 struct task {
     pid_t id, pid;
-    bool was_gone; /* at the last processes_forget_ended */
+    bool was_gone;    /* at the last processes_forget_ended */
+    bool has_exited;  /* by its EXIT record */
+    bool has_threads; /* that have not; set only within processes_forget_exited */
     char name[THREAD_NAME_SIZE];
     mapping_vec mappings; /* in order, without overlaps */
     mapping_vec former;   /* the oldest first */
@@ -25,10 +27,10 @@ struct task {
 
 struct processes {
     enum processes_source source;
-    struct hashmap tasks, modules_by_id, builds_by_path;
-    module_vec modules;
+    struct hashmap tasks;
+    struct module_set modules;
     struct task *recent;
-    const char *symfs;
+    size_t mapping_slots; /* in the `mappings` of all tasks */
     bool was_denied;
     void (*catch_up)(void *context);
     void *catch_up_context;
@@ -51,15 +53,17 @@ void processes_free(struct processes *all) {
         return;
     hashmap_each (entry, &all->tasks)
         free_task(entry->value);
-    hashmap_each (entry, &all->builds_by_path)
-        free(entry->value);
-    vec_each (module, &all->modules)
-        module_free(*module);
     hashmap_free(&all->tasks);
-    hashmap_free(&all->modules_by_id);
-    hashmap_free(&all->builds_by_path);
-    vec_free(&all->modules);
+    module_set_free(&all->modules);
     free(all);
+}
+
+struct module_set *processes_modules(struct processes *all) {
+    return &all->modules;
+}
+
+static struct task *find_task(const struct processes *all, pid_t id) {
+    return hashmap_get(&all->tasks, &id, sizeof(id));
 }
 
 static struct task *task_of(struct processes *all, pid_t id) {
@@ -71,62 +75,6 @@ static struct task *task_of(struct processes *all, pid_t id) {
         ((struct task *)entry->value)->id = id;
     }
     return all->recent = entry->value;
-}
-
-/* Modules */
-
-static enum module_kind kind_of(const char *path) {
-    if (streq(path, "[vdso]"))
-        return MODULE_VDSO;
-    if (starts_with(path, "/tmp/perf-") && ends_with(path, ".map") && !strchr(path + 5, '/'))
-        return MODULE_JIT;
-    return starts_with(path, "[kernel.kallsyms]") ? MODULE_KERNEL : MODULE_FILE;
-}
-
-static char *module_key(const struct module_id *id) {
-    char hex[BUILD_ID_TEXT];
-    return xasprintf("%.40s %lx %s", build_id_text(&id->build_id, hex),
-                     id->build_id.size ? 0 : id->inode, id->path);
-}
-
-struct module *processes_module(struct processes *all, const struct module_id *id) {
-    char *key = module_key(id);
-    struct hashmap_entry *entry = hashmap_entry(&all->modules_by_id, key, strlen(key));
-    free(key);
-    if (!entry->value) {
-        struct module *module = module_new(id, kind_of(id->path), all->symfs);
-        const struct build_id *expected = hashmap_get_str(&all->builds_by_path, id->path);
-        if (expected && !id->build_id.size)
-            module->id.build_id = *expected;
-        vec_push(&all->modules, module);
-        entry->value = module;
-    }
-    return entry->value;
-}
-
-/* /proc names a file by its inode and the kernel's records by its build: both must find it. */
-static void learn_build(struct processes *all, struct module *module) {
-    if (module->id.build_id.size || !module_elf(module) || !elf_build_id(module_elf(module))->size)
-        return;
-    module->id.build_id = *elf_build_id(module_elf(module));
-    char *key = module_key(&module->id);
-    hashmap_put_str(&all->modules_by_id, key, module);
-    free(key);
-}
-
-const module_vec *processes_modules(const struct processes *all) {
-    return &all->modules;
-}
-
-void processes_expect_build(struct processes *all, const char *path, const struct build_id *id) {
-    struct hashmap_entry *entry = hashmap_entry(&all->builds_by_path, path, strlen(path));
-    if (!entry->value)
-        entry->value = xmalloc(sizeof(*id));
-    memcpy(entry->value, id, sizeof(*id));
-}
-
-void processes_set_symfs(struct processes *all, const char *folder) {
-    all->symfs = folder;
 }
 
 /* Mappings */
@@ -148,43 +96,15 @@ static void retire_all(struct processes *all, struct task *task) {
     task->mappings.len = 0;
 }
 
-static size_t first_ending_after(const mapping_vec *mappings, uint64_t address) {
-    size_t low = 0, high = mappings->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (mappings->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* Puts a mapping over whatever was there, keeping the parts that stick out. */
 static void insert(struct processes *all, struct task *task, struct mapping mapping) {
     mapping_vec *mappings = &task->mappings;
-    size_t first = first_ending_after(mappings, mapping.start), end = first;
-    for (; end < mappings->len && mappings->items[end].start < mapping.end; end++)
-        if (mappings->items[end].module != mapping.module)
-            retire(all, task, &mappings->items[end]);
-
-    struct mapping pieces[3];
-    size_t count = 0, after = mappings->len - end;
-    if (first < end && mappings->items[first].start < mapping.start) {
-        pieces[count] = mappings->items[first];
-        pieces[count++].end = mapping.start;
-    }
-    pieces[count++] = mapping;
-    if (first < end && mappings->items[end - 1].end > mapping.end) {
-        pieces[count] = mappings->items[end - 1];
-        pieces[count].place += mapping.end - pieces[count].start;
-        pieces[count++].start = mapping.end;
-    }
-    for (size_t i = 0; i < count; i++)
-        vec_push(mappings, mapping);
-    memmove(mappings->items + first + count, mappings->items + end, after * sizeof(mapping));
-    memcpy(mappings->items + first, pieces, count * sizeof(mapping));
-    mappings->len = first + count + after;
+    for (size_t i = mappings_first_from(mappings, mapping.start);
+         i < mappings->len && mappings->items[i].start < mapping.end; i++)
+        if (mappings->items[i].module != mapping.module)
+            retire(all, task, &mappings->items[i]);
+    all->mapping_slots -= mappings->cap;
+    mappings_insert(mappings, mapping);
+    all->mapping_slots += mappings->cap;
 }
 
 static bool is_anonymous(const char *path) {
@@ -209,13 +129,13 @@ static void add_mapping(struct processes *all, pid_t pid, struct mapping mapping
         mapping.place = mapping.start;
     }
     id.path = streq(path, "[vdso]") && mapping.end <= UINT32_MAX ? "[vdso32]" : path;
-    mapping.module = processes_module(all, &id);
+    mapping.module = module_set_get(&all->modules, &id);
     free(path);
     if (mapping.module->kind == MODULE_VDSO)
         mapping.place = 0; /* older kernels give its address here */
     if (all->source != PROCESSES_RECORDED) {
         module_capture(mapping.module, pid, mapping.start, mapping.end);
-        learn_build(all, mapping.module);
+        module_set_learn_build(&all->modules, mapping.module);
     }
     insert(all, task_of(all, pid), mapping);
 }
@@ -237,14 +157,8 @@ bool processes_load(struct processes *all, pid_t pid) {
     return ok;
 }
 
-static const struct mapping *find_present(const struct task *task, uint64_t address) {
-    size_t at = first_ending_after(&task->mappings, address);
-    bool found = at < task->mappings.len && task->mappings.items[at].start <= address;
-    return found ? &task->mappings.items[at] : NULL;
-}
-
 static const struct mapping *find_ever(const struct task *task, uint64_t address) {
-    const struct mapping *found = find_present(task, address);
+    const struct mapping *found = mappings_find(&task->mappings, address);
     for (size_t i = task->former.len; !found && i-- > 0;)
         if (address >= task->former.items[i].start && address < task->former.items[i].end)
             found = &task->former.items[i];
@@ -289,13 +203,14 @@ void processes_on_miss(struct processes *all, void (*catch_up)(void *context), v
 /* Threads and records */
 
 const char *processes_thread_name(struct processes *all, pid_t tid) {
-    const struct task *task = hashmap_get(&all->tasks, &tid, sizeof(tid));
+    const struct task *task = find_task(all, tid);
     return task && task->name[0] ? task->name : NULL;
 }
 
 void processes_name_thread(struct processes *all, pid_t pid, pid_t tid, const char *name) {
     struct task *task = task_of(all, tid);
     task->pid = pid;
+    task->has_exited = false; /* a thread that calls exec takes the id of the first */
     snprintf(task->name, THREAD_NAME_SIZE, "%s", name);
 }
 
@@ -309,31 +224,6 @@ void processes_each_thread(struct processes *all,
     vec_each (task, &named)
         visit(context, (*task)->pid, (*task)->id, (*task)->name);
     vec_free(&named);
-}
-
-bool mapping_decode(const struct perf_event_header *record, pid_t *pid, struct mapping *mapping,
-                    struct module_id *id) {
-    struct cursor c = {(const uint8_t *)(record + 1), record->size - sizeof(*record)};
-    *pid = (pid_t)cursor_u32(&c);
-    cursor_u32(&c);
-    *mapping = (struct mapping){.start = cursor_u64(&c)};
-    mapping->end = mapping->start + cursor_u64(&c);
-    mapping->place = cursor_u64(&c);
-    *id = (struct module_id){0};
-    if (record->type == PERF_RECORD_MMAP2) {
-        struct cursor identity = cursor_part(&c, 24);
-        if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-            uint8_t size = cursor_u32(&identity) & 0xff;
-            id->build_id.size = MIN(size, 20);
-            cursor_read(&identity, id->build_id.bytes, id->build_id.size);
-        } else {
-            cursor_u64(&identity);
-            id->inode = cursor_u64(&identity);
-        }
-        cursor_u64(&c); /* the protection and the flags */
-    }
-    id->path = cursor_string(&c);
-    return !c.overrun;
 }
 
 static bool apply_mmap(struct processes *all, const struct perf_event_header *record) {
@@ -364,25 +254,61 @@ static void apply_fork(struct processes *all, const struct perf_event_header *re
     struct task *task = task_of(all, (pid_t)cursor_u32(c));
     struct task *creator = task_of(all, (pid_t)cursor_u32(c));
     task->pid = pid;
-    task->was_gone = false;
+    task->was_gone = task->has_exited = false;
     memmove(task->name, creator->name, THREAD_NAME_SIZE);
     /* perf sets this flag on the records that it makes up for processes that ran already. */
     if (pid == parent_pid || pid != task->id || record->misc & PERF_RECORD_MISC_FORK_EXEC)
         return;
     retire_all(all, task);
+    all->mapping_slots -= task->mappings.cap;
     vec_each (mapping, &task_of(all, parent_pid)->mappings)
         vec_push(&task->mappings, *mapping);
+    all->mapping_slots += task->mappings.cap;
+}
+
+static void apply_exit(struct processes *all, struct cursor *c) {
+    cursor_u64(c); /* the process and its parent */
+    struct task *task = find_task(all, (pid_t)cursor_u32(c));
+    if (task && !c->overrun)
+        task->has_exited = true;
 }
 
 bool processes_apply(struct processes *all, const struct perf_event_header *record) {
-    struct cursor c = {(const uint8_t *)(record + 1), record->size - sizeof(*record)};
+    struct cursor c = record_body(record);
     if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
         return apply_mmap(all, record);
     if (record->type == PERF_RECORD_COMM)
         apply_comm(all, record, &c);
     else if (record->type == PERF_RECORD_FORK)
         apply_fork(all, record, &c);
+    else if (record->type == PERF_RECORD_EXIT)
+        apply_exit(all, &c);
     return !c.overrun;
+}
+
+/* Forgetting */
+
+static void drop_tasks(struct processes *all, bool (*may_go)(struct task *task)) {
+    struct hashmap kept = {0};
+    hashmap_each (entry, &all->tasks) {
+        struct task *task = entry->value;
+        if (may_go(task)) {
+            all->mapping_slots -= task->mappings.cap;
+            free_task(task);
+        } else {
+            hashmap_entry(&kept, entry->key, entry->key_len)->value = task;
+        }
+    }
+    hashmap_free(&all->tasks);
+    all->tasks = kept;
+    all->recent = NULL;
+}
+
+/* An EXIT record would not do: it may be lost. */
+static bool is_gone_again(struct task *task) {
+    bool was_gone = task->was_gone;
+    task->was_gone = getpgid(task->id) < 0 && errno == ESRCH;
+    return was_gone && task->was_gone;
 }
 
 static void mark_used(const mapping_vec *mappings) {
@@ -390,54 +316,43 @@ static void mark_used(const mapping_vec *mappings) {
         mapping->module->is_used = true;
 }
 
-static void forget_unused_modules(struct processes *all) {
-    struct hashmap kept = {0};
-    hashmap_each (entry, &all->modules_by_id)
-        if (((struct module *)entry->value)->is_used)
-            hashmap_put_str(&kept, entry->key, entry->value);
-    hashmap_free(&all->modules_by_id);
-    all->modules_by_id = kept;
-    size_t count = 0;
-    vec_each (module, &all->modules) {
-        if ((*module)->is_used)
-            all->modules.items[count++] = *module;
-        else
-            module_free(*module);
+void processes_forget_ended(struct processes *all) {
+    drop_tasks(all, is_gone_again);
+    hashmap_each (entry, &all->tasks) {
+        mark_used(&((struct task *)entry->value)->mappings);
+        mark_used(&((struct task *)entry->value)->former);
     }
-    all->modules.len = count;
-    vec_each (module, &all->modules)
-        (*module)->is_used = false;
+    module_set_sweep(&all->modules);
 }
 
-void processes_forget_ended(struct processes *all) {
-    vec_each (module, &all->modules)
-        (*module)->is_used |= (*module)->kind == MODULE_KERNEL;
-    struct hashmap kept = {0};
+static bool has_wholly_exited(struct task *task) {
+    bool had_threads = task->has_threads;
+    task->has_threads = false;
+    return task->has_exited && !had_threads;
+}
+
+/* A first thread holds the mappings, and may exit before the rest. */
+void processes_forget_exited(struct processes *all) {
     hashmap_each (entry, &all->tasks) {
-        struct task *task = entry->value;
-        /* An EXIT record would not do: it may be lost, or a first thread end before the rest. */
-        bool is_gone = getpgid(task->id) < 0 && errno == ESRCH;
-        if (is_gone && task->was_gone) {
-            free_task(task);
-            continue;
-        }
-        task->was_gone = is_gone;
-        mark_used(&task->mappings);
-        mark_used(&task->former);
-        hashmap_entry(&kept, entry->key, entry->key_len)->value = task;
+        const struct task *task = entry->value;
+        struct task *first = task->has_exited ? NULL : find_task(all, task->pid);
+        if (first)
+            first->has_threads = true;
     }
-    hashmap_free(&all->tasks);
-    all->tasks = kept;
-    all->recent = NULL;
-    forget_unused_modules(all);
+    drop_tasks(all, has_wholly_exited);
 }
 
 void processes_keep(struct processes *all, pid_t pid) {
-    struct task *task = hashmap_get(&all->tasks, &pid, sizeof(pid));
+    struct task *task = find_task(all, pid);
     if (task)
         task->was_gone = false;
 }
 
 size_t processes_count(const struct processes *all) {
     return all->tasks.len;
+}
+
+size_t processes_size(const struct processes *all) {
+    return all->tasks.len * TASK_COST + all->mapping_slots * sizeof(struct mapping) +
+           all->modules.size;
 }

@@ -1,9 +1,8 @@
 /* What each process maps and each thread is called, and so the name of an address in a process. */
 #pragma once
 
-#include "sym/module.h"
-
-#include <linux/perf_event.h>
+#include "sym/mappings.h"
+#include "sym/module_set.h"
 
 struct processes;
 
@@ -21,11 +20,8 @@ struct processes *processes_new(enum processes_source source);
 /* Accepts NULL. */
 void processes_free(struct processes *all);
 
-struct mapping {
-    uint64_t start, end;
-    uint64_t place; /* of `start`, in the module */
-    struct module *module;
-};
+/* The modules that they map. */
+struct module_set *processes_modules(struct processes *all);
 
 struct location {
     struct module *module; /* NULL if nothing is mapped there; its path is module->id.path */
@@ -52,11 +48,8 @@ void processes_name_thread(struct processes *all, pid_t pid, pid_t tid, const ch
 void processes_each_thread(struct processes *all,
                            void (*visit)(void *context, pid_t pid, pid_t tid, const char *name),
                            void *context);
-/* Applies an MMAP, MMAP2, COMM or FORK record, and ignores others. False if it is damaged. */
+/* Applies an MMAP, MMAP2, COMM, FORK or EXIT record, and ignores others. False if it is damaged. */
 bool processes_apply(struct processes *all, const struct perf_event_header *record);
-/* Reads an MMAP or MMAP2 record, but for the module. False if it is damaged. */
-bool mapping_decode(const struct perf_event_header *record, pid_t *pid, struct mapping *mapping,
-                    struct module_id *id);
 /* Has `catch_up` called before an address is given up as unmapped. */
 void processes_on_miss(struct processes *all, void (*catch_up)(void *context), void *context);
 /* Drops what had ended by the time of the previous call, and the modules that nothing else maps.
@@ -66,13 +59,7 @@ void processes_forget_ended(struct processes *all);
 void processes_keep(struct processes *all, pid_t pid);
 /* How many processes and threads are known. */
 size_t processes_count(const struct processes *all);
-
-/* Finds or adds a module. */
-struct module *processes_module(struct processes *all, const struct module_id *id);
-typedef VEC(struct module *) module_vec;
-/* Every module, in the order in which they were met. */
-const module_vec *processes_modules(const struct processes *all);
-/* Gives the build of a path, for recordings whose MMAP records do not. */
-void processes_expect_build(struct processes *all, const char *path, const struct build_id *id);
-/* Has a recording's files sought below a folder, which is not copied. */
-void processes_set_symfs(struct processes *all, const char *folder);
+/* About how many bytes they and their modules take. */
+size_t processes_size(const struct processes *all);
+/* For a recording: drops the threads whose EXIT has been applied. The modules stay. */
+void processes_forget_exited(struct processes *all);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-static bool read_proc_file(pid_t pid, const char *name, struct strbuf *out) {
+bool proc_read_file(pid_t pid, const char *name, struct strbuf *out) {
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
     return read_file_at(AT_FDCWD, path, out);
@@ -22,9 +22,23 @@ static uint64_t take_number(char **text, int base) {
     return number;
 }
 
+/* A first thread that has exited shows no memory, though the others run on. */
+static bool read_maps(pid_t pid, struct strbuf *text) {
+    if (!proc_read_file(pid, "maps", text))
+        return false;
+    int_vec tids = {0};
+    if (!text->len)
+        proc_list_threads(pid, &tids);
+    vec_each (tid, &tids)
+        if (!text->len && *tid != pid && !proc_read_file(*tid, "maps", text))
+            strbuf_truncate(text, 0);
+    vec_free(&tids);
+    return true;
+}
+
 bool proc_read_mappings(pid_t pid, struct arena *arena, proc_mapping_vec *mappings) {
     struct strbuf text = {0};
-    bool ok = read_proc_file(pid, "maps", &text);
+    bool ok = read_maps(pid, &text);
     char *rest = ok ? text.data : NULL;
     for (char *line; (line = strsep(&rest, "\n"));) {
         struct proc_mapping mapping = {.start = take_number(&line, 16)};
@@ -68,16 +82,26 @@ bool proc_list_threads(pid_t pid, int_vec *tids) {
 
 bool proc_read_name(pid_t tid, struct strbuf *name) {
     strbuf_truncate(name, 0);
-    if (!read_proc_file(tid, "comm", name) || !name->len)
+    if (!proc_read_file(tid, "comm", name) || !name->len)
         return false;
     strbuf_truncate(name, name->len - 1);
     return true;
 }
 
+/* The state follows the name, which is in parentheses and may hold any. */
+bool proc_thread_lives(pid_t tid) {
+    struct strbuf text = {0};
+    const char *name_end =
+        proc_read_file(tid, "stat", &text) ? strrchr(strbuf_text(&text), ')') : NULL;
+    bool lives = name_end && !starts_with(name_end, ") Z") && !starts_with(name_end, ") X");
+    strbuf_free(&text);
+    return lives;
+}
+
 int64_t proc_status_number(pid_t pid, const char *label) {
     struct strbuf text = {0};
     int64_t number = -1;
-    char *rest = read_proc_file(pid, "status", &text) ? text.data : NULL;
+    char *rest = proc_read_file(pid, "status", &text) ? text.data : NULL;
     for (char *line; (line = strsep(&rest, "\n"));)
         if (starts_with(line, label) && strchr(line, '\t'))
             number = strtoll(strrchr(line, '\t'), NULL, 10);

@@ -6,6 +6,9 @@
 
 #include <sys/types.h>
 
+/* Appends /proc/PID/NAME, also of a thread. False leaves the cause in errno. */
+bool proc_read_file(pid_t pid, const char *name, struct strbuf *out);
+
 struct proc_mapping {
     uint64_t start, end, offset, inode;
     uint32_t major, minor;
@@ -23,6 +26,8 @@ void proc_list_processes(int_vec *pids);
 bool proc_list_threads(pid_t pid, int_vec *tids);
 /* Replaces `name` with a thread's; false if it is gone. */
 bool proc_read_name(pid_t tid, struct strbuf *name);
+/* Whether a thread, which may be the kernel's, is there and has not exited. */
+bool proc_thread_lives(pid_t tid);
 /* The last number on the line of /proc/PID/status that starts with `label`, such as "Tgid:"; or -1.
  */
 int64_t proc_status_number(pid_t pid, const char *label);

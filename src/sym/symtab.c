@@ -1,6 +1,7 @@
 #include "sym/symtab.h"
 
 #include "sym/demangle.h"
+#include "sym/ranges.h"
 
 static int compare_symbols(const void *a, const void *b) {
     const struct symbol *x = a, *y = b;
@@ -21,20 +22,8 @@ void symtab_sort(struct symtab *tab) {
     tab->symbols.len = kept;
 }
 
-static size_t count_up_to(const struct symtab *tab, uint64_t address) {
-    size_t low = 0, high = tab->symbols.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (tab->symbols.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct symbol *symtab_find(const struct symtab *tab, uint64_t address) {
-    size_t count = count_up_to(tab, address);
+    size_t count = count_started(&tab->symbols, address);
     struct symbol *symbol = count ? &tab->symbols.items[count - 1] : NULL;
     return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
@@ -42,8 +31,8 @@ struct symbol *symtab_find(const struct symtab *tab, uint64_t address) {
 void symtab_insert(struct symtab *tab, uint64_t start, uint64_t size, const char *name) {
     if (!size || start + size < start)
         return;
-    size_t first = count_up_to(tab, start) - (symtab_find(tab, start) != NULL);
-    size_t end = count_up_to(tab, start + size - 1), after = tab->symbols.len - end;
+    size_t first = count_started(&tab->symbols, start) - (symtab_find(tab, start) != NULL);
+    size_t end = count_started(&tab->symbols, start + size - 1), after = tab->symbols.len - end;
     vec_push(&tab->symbols, (struct symbol){0});
     struct symbol *items = tab->symbols.items;
     memmove(items + first + 1, items + end, after * sizeof(*items));

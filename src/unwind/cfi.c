@@ -1,5 +1,6 @@
 #include "unwind/cfi.h"
 
+#include "sym/ranges.h"
 #include "unwind/leb128.h"
 
 #include <dwarf.h>
@@ -90,16 +91,12 @@ static bool read_fde(const struct cfi *cfi, uint64_t offset, struct fde *fde) {
 
 /* Finding a function's description */
 
-static int compare_entries(const void *a, const void *b) {
-    return COMPARE(((const struct cfi_entry *)a)->start, ((const struct cfi_entry *)b)->start);
-}
-
 static void make_index(struct cfi *cfi) {
     struct fde fde;
     for (uint64_t offset = 0; !entry_at(cfi, offset).overrun; offset = entry_at(cfi, offset).size)
         if (read_fde(cfi, offset, &fde) && fde.start)
             vec_push(&cfi->index, (struct cfi_entry){fde.start, offset});
-    vec_sort(&cfi->index, compare_entries);
+    vec_sort(&cfi->index, compare_starts);
     cfi->indexed = true;
 }
 

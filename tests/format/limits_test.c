@@ -1,4 +1,5 @@
 /* Recordings that claim or hold more than the limits allow. */
+#include "format/perfdata/features.h"
 #include "format/perfdata/records.h"
 #include "format/tracedat/layout.h"
 #include "format/tracing_data.h"
@@ -56,6 +57,107 @@ TEST(perf_data_past_a_limit_is_refused_by_its_name) {
     expect_outcome(script_of(bytes, 200 << 20), 1, "more than 128 MB of description");
 }
 
+static void put_record(struct strbuf *out, uint32_t type, const void *body, size_t size) {
+    size_t start = record_begin(out, type, PERF_RECORD_MISC_USER);
+    strbuf_add(out, body, size);
+    record_end(out, start);
+}
+
+static const struct perf_event_attr sampled = {PERF_TYPE_SOFTWARE, sizeof(sampled),
+                                               .sample_type = PERF_SAMPLE_IDENTIFIER |
+                                                              PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                                              PERF_SAMPLE_CALLCHAIN};
+
+static void put_event(struct strbuf *out, uint64_t config, uint64_t id) {
+    struct {
+        struct perf_event_attr attr;
+        uint64_t id;
+    } body = {sampled, id};
+    body.attr.config = config;
+    put_record(out, RECORD_ATTR, &body, sizeof(body));
+}
+
+/* A pipe with one event, in which process 1 maps so many pages of `path`, from the second up. */
+static struct strbuf piped_process(const char *path, uint64_t pages) {
+    struct strbuf out = piped_events(0, 0);
+    put_event(&out, PERF_COUNT_SW_CPU_CLOCK, 1);
+    for (uint64_t page = 1; page <= pages; page++)
+        record_put_mapping(&out, &(struct perf_event_attr){0}, 1,
+                           (struct mapping){4096 * page, 4096 * (page + 1)},
+                           &(struct module_id){path});
+    return out;
+}
+
+static void put_sample(struct strbuf *out, uint64_t id, pid_t pid, pid_t tid, size_t depth) {
+    uint64_t frames[MAX_SAMPLE_FRAMES];
+    for (size_t i = 0; i < depth; i++)
+        frames[i] = 4200;
+    record_put_sample(out, &sampled, id,
+                      &(struct sample){.pid = pid, tid, .ip = 4200, .frames = frames, depth});
+}
+
+/* A FORK or an EXIT. */
+static void put_task(struct strbuf *out, uint32_t type, pid_t pid, pid_t tid, pid_t parent) {
+    put_record(out, type, (const pid_t[6]){pid, parent, tid, parent}, 6 * sizeof(pid_t));
+}
+
+TEST(an_event_that_comes_among_the_samples_has_a_name) {
+    struct strbuf bytes = piped_process("/app", 1);
+    put_sample(&bytes, 1, 1, 1, 1);
+    put_event(&bytes, PERF_COUNT_SW_TASK_CLOCK, 2);
+    put_sample(&bytes, 2, 1, 1, 1);
+    put_event(&bytes, PERF_COUNT_SW_PAGE_FAULTS, 3);
+    expect_contains(script_of(bytes, 0).out, "task-clock:");
+    expect_contains(TROWEL("report", "-i", "recording").out, "of event 'task-clock'");
+}
+
+/* The first thread of process 2 exits at once, and its second is sampled after many more forks. */
+static struct result script_of_forks(bool children_exit) {
+    struct strbuf bytes = piped_process("/app", 4096);
+    put_task(&bytes, PERF_RECORD_FORK, 2, 2, 1);
+    put_task(&bytes, PERF_RECORD_FORK, 2, 3, 2);
+    put_task(&bytes, PERF_RECORD_EXIT, 2, 2, 1);
+    for (pid_t pid = 4; pid < 2500; pid++) {
+        put_task(&bytes, PERF_RECORD_FORK, pid, pid, 1);
+        if (children_exit)
+            put_task(&bytes, PERF_RECORD_EXIT, pid, pid, 1);
+    }
+    put_sample(&bytes, 1, 2, 3, 1);
+    return script_of(bytes, 0);
+}
+
+TEST(only_the_processes_that_live_at_one_time_are_limited) {
+    expect_outcome(script_of_forks(false), 2, "more than 96 MB of threads, mappings and symbols");
+    struct result r = script_of_forks(true);
+    expect_outcome(r, 0, "processes were forgotten");
+    expect_contains(r.out, "(/app)");
+}
+
+TEST(jit_code_without_names_takes_no_memory_for_each_sample) {
+    struct strbuf bytes = piped_process("//anon", 1);
+    for (int i = 0; i < 600; i++)
+        put_sample(&bytes, 1, 1, 1, 1000);
+    save(&bytes, 0);
+    strbuf_free(&bytes);
+    expect_contains(TROWEL("flame", "-i", "recording", "-o", "-").out, " 600\n");
+    expect_peak_memory_below(16);
+}
+
+static struct result script_of_builds(size_t count) {
+    struct strbuf bytes = piped_events(1, 1);
+    for (size_t i = 0; i < count; i++) {
+        size_t start = bytes.len;
+        feature_put_file(&bytes, &(struct recorded_file){"/app", {.size = 20}});
+        bytes.data[start] = RECORD_BUILD_ID;
+    }
+    return script_of(bytes, 0);
+}
+
+TEST(build_ids_are_limited) {
+    expect_outcome(script_of_builds(262144), 0, "");
+    expect_outcome(script_of_builds(262145), 1, "more than 262,144 build ids");
+}
+
 static void put_word(struct strbuf *out, const char *word) {
     strbuf_add(out, word, strlen(word) + 1);
 }
@@ -85,6 +187,23 @@ static struct result report_of_cpus(uint32_t cpus, uint32_t page_size, uint64_t 
     }
     save(&out, size);
     return TROWEL("ftrace", "report", "-i", "recording");
+}
+
+TEST(the_strings_of_a_recording_are_limited) {
+    struct strbuf out = trace_start("6", 4096), strings = {0};
+    put_word(&out, "header_page");
+    put_u64(&out, 0);
+    put_word(&out, "header_event");
+    strbuf_repeat(&out, '\0', 8 + 3 * 4); /* it, formats and symbols */
+    for (int i = 0; i < 1000000; i++)
+        strbuf_printf(&strings, "%x \"\"\n", i);
+    put_u32(&out, strings.len);
+    strbuf_add(&out, strings.data, strings.len);
+    strbuf_repeat(&out, '\0', 8 + 4); /* tasks and CPUs */
+    put_word(&out, TRACEDAT_PAGES_WORD);
+    save(&out, 0);
+    expect_outcome(TROWEL("ftrace", "report", "-i", "recording"), 0,
+                   "past the limit of 64 MB are left out");
 }
 
 /* Version 7, with lists of options that are empty or claim to unpack to `raw_size`. */

@@ -176,6 +176,14 @@ TEST(a_changed_binary_is_not_used_for_perfs_recording) {
     expect_contains(TROWEL("report", "--symfs", "root").out, "[.] leaf");
 }
 
+TEST(a_reader_may_hold_more_files_than_the_soft_limit) {
+    shell("for i in {1..12}; do cp " BURN
+          " burn$i; done; HOME=$PWD/none perf record -N --no-bpf-event bash -c 'for i in {1..12}; "
+          "do ./burn$i odd 10; done'");
+    struct result r = shell("ulimit -Sn 10; trowel report -s dso,sym");
+    expect_int(count_matches(r.out, "burn[0-9]+ +\\[\\.\\] leaf$"), 12);
+}
+
 TEST(record_keeps_the_conventions_of_perf) {
     expect_int(RUN(trowel_called("perf"), "record", "sh", "-c", "exit 7").status, 7);
     struct stat info;

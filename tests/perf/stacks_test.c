@@ -64,6 +64,15 @@ TEST(stacks_of_a_running_redis_are_whole) {
     expect_match(folded_of("perf.data"), ";main;aeMain;.*;processCommand;");
 }
 
+TEST(a_process_whose_first_thread_has_exited_is_named) {
+    struct job burn = START(BURN, "leaderless", "600000");
+    shell("until grep -q '^State:.Z' /proc/%d/status; do sleep 0.01; done", burn.pid);
+    struct result r =
+        TROWEL("flame", "-p", xasprintf("%d", burn.pid), "-o", "-", BURN, "plt", "100");
+    job_finish(&burn, SIGKILL);
+    expect_match(r.out, ";worker;spin;leaf [0-9]");
+}
+
 TEST(a_stack_deeper_than_the_copy_is_marked_and_counted) {
     struct result r = TROWEL("record", "-g", "-F", "999", BURN, "deep", "100");
     expect_match(r.err, "[0-9]+ of [0-9]+ stacks \\([0-9.]+%\\) stop short");

@@ -28,6 +28,12 @@ GUEST_TEST(the_whole_system_is_sampled_with_whole_stacks) {
     expect_range(weight_of(r.out, ";main;naps;long_nap;"), 290000, 5000000);
 }
 
+GUEST_TEST(a_thread_of_the_kernel_is_measured_for_as_long_as_was_asked) {
+    struct result r = TROWEL("stat", "-t", "2", "-e", "cs", "sh", "-c", "sleep 0.5; echo over");
+    expect_status(&r, 0);
+    expect_text(r.out, "over\n");
+}
+
 GUEST_TEST(counts_are_kept_by_cpu_cgroup_and_user) {
     struct result r =
         TROWEL("stat", "-aA", "-x,", "-e", GETPPID, "taskset", "2", "workloads/getppid", "300");

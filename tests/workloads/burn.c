@@ -66,6 +66,12 @@ WHOLE void in_thread(void) {
     pthread_join(thread, NULL);
 }
 
+WHOLE void leaderless(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, worker, NULL);
+    pthread_exit(NULL);
+}
+
 WHOLE void handler(int number) {
     spin(budget + number - SIGUSR1);
 }
@@ -190,11 +196,11 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"split", split},      {"thread", in_thread}, {"signal", in_signal},
-                {"dlopen", in_dlopen}, {"vdso", in_vdso},     {"plt", in_plt},
-                {"jit", in_jit},       {"deep", deep},        {"mangled", cpp},
-                {"odd", oddly_named},  {"naps", naps},        {"ready", ready},
-                {"gaps", gaps}};
+    } ways[] = {
+        {"split", split},  {"thread", in_thread},     {"signal", in_signal}, {"dlopen", in_dlopen},
+        {"vdso", in_vdso}, {"plt", in_plt},           {"jit", in_jit},       {"deep", deep},
+        {"mangled", cpp},  {"odd", oddly_named},      {"naps", naps},        {"ready", ready},
+        {"gaps", gaps},    {"leaderless", leaderless}};
     for (int arg = 1; arg + 1 < argc; arg += 2) {
         budget = atol(argv[arg + 1]);
         for (size_t i = 0; i < sizeof(ways) / sizeof(ways[0]); i++)

@@ -44,9 +44,10 @@ static bool take_option(struct diff_options *diff, struct reading_options *readi
     case 'c':
         return take_measure(diff, args->value, err);
     case 'o':
-        option_number(args, 0, MAX_COMPARED - 1, &order, err);
+        if (!option_number(args, 0, MAX_COMPARED - 1, &order, err))
+            return false;
         diff->order = order;
-        return !err->what[0];
+        return true;
     case 'b':
         return diff->baseline_only = true;
     case 'p':

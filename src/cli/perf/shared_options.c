@@ -131,7 +131,7 @@ bool take_sampling_option(struct measuring *m, int id, struct arguments *args, s
 bool measuring_finish(struct measuring *m, struct arguments *args, struct error *err) {
     struct target *target = &m->target;
     target->command = args->operands.len ? args->operands.items : NULL;
-    bool names_tasks = target->pids.len || target->tids.len || target->user;
+    bool names_tasks = target_names_tasks(target);
     if (m->sampling.frequency && m->sampling.period)
         return fail(err, 0, NULL, "-F and -c cannot both be given");
     if (m->sampling.cgroups && names_tasks)

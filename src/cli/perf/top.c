@@ -29,9 +29,10 @@ static bool take_option(struct top_options *top, struct measuring *m, int id,
         top->forgets = true;
         return true;
     case 'E':
-        option_number(args, 1, INT32_MAX, &rows, err);
+        if (!option_number(args, 1, INT32_MAX, &rows, err))
+            return false;
         top->report.style.max_rows = rows;
-        return !err->what[0];
+        return true;
     case 'K':
     case 'U':
         *(id == 'K' ? &top->report.filter.no_kernel : &top->report.filter.no_user) = true;

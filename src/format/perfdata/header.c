@@ -1,9 +1,16 @@
 /* The part of perf.data that is not records: its header, events and features. */
 #include "format/perfdata/reader.h"
 
+#include "format/tracing_data.h"
+
 #include <unistd.h>
 
-enum { MAX_EVENTS = 16384, MAX_IDS = 1 << 20, MAX_DESCRIPTION_SIZE = 128 << 20 };
+enum {
+    MAX_EVENTS = 16384,
+    MAX_IDS = 1 << 20,
+    MAX_FILES = 1 << 18,
+    MAX_DESCRIPTION_SIZE = 128 << 20
+};
 
 bool is_perfdata(const char *start, size_t len) {
     return len >= 8 && (!memcmp(start, PERFDATA_MAGIC, 8) || !memcmp(start, "2ELIFREP", 8) ||
@@ -46,6 +53,21 @@ int64_t perfdata_event_of(const struct perfdata *file, uint64_t id) {
     return entry ? (int64_t)entry->number : -1;
 }
 
+const char *perfdata_text(const struct perfdata *file, enum feature number) {
+    struct cursor c = file->features[number];
+    return feature_string(&c);
+}
+
+static void add_files(struct perfdata *file, struct cursor list) {
+    for (struct recorded_file each; feature_next_file(&list, &each);) {
+        if (file->files.len == MAX_FILES) {
+            perfdata_exceeds(file, "262,144 build ids");
+            return;
+        }
+        vec_push(&file->files, each);
+    }
+}
+
 /* `body` must live as long as the file. */
 void perfdata_set_feature(struct perfdata *file, uint64_t number, struct cursor body) {
     if (number >= FEATURE_COUNT)
@@ -53,8 +75,8 @@ void perfdata_set_feature(struct perfdata *file, uint64_t number, struct cursor 
     file->features[number] = body;
     if (number == FEATURE_EVENTS)
         feature_name_events(body, &file->events);
-    for (struct recorded_file each; number == FEATURE_BUILD_IDS && feature_next_file(&body, &each);)
-        vec_push(&file->files, each);
+    if (number == FEATURE_BUILD_IDS)
+        add_files(file, body);
 }
 
 static struct cursor read_section(struct perfdata *file, struct file_section section) {
@@ -124,7 +146,7 @@ bool perfdata_read_header(struct perfdata *file, struct error *err) {
     const char *start = input_peek(in, PERFDATA_PIPE_HEADER_SIZE, &len);
     if (in->failure)
         return fail(err, in->failure, NULL, "cannot read %s", in->name);
-    if (len >= 10 && memcmp(start, "\x17\x08\x44tracing", 10) == 0)
+    if (starts_with(start, TRACING_MAGIC))
         return fail(err, 0, "read it with `trowel ftrace report`",
                     "%s is a trace.dat recording, not perf.data", in->name);
     if (!is_perfdata(start, len))

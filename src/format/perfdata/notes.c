@@ -53,6 +53,7 @@ bool note_apply_symbol(const struct perf_event_header *record, struct processes 
     id.path = cursor_string(&c);
     const char *name = cursor_string(&c);
     if (!c.overrun)
-        symtab_insert(&processes_module(processes, &id)->recorded, start, size, name);
+        symtab_insert(&module_set_get(processes_modules(processes), &id)->recorded, start, size,
+                      name);
     return !c.overrun;
 }

@@ -41,12 +41,14 @@ void perfdata_close(struct perfdata *file);
 bool perfdata_next(struct perfdata *file, struct queued_record *out);
 /* The place in `events` of the one that has this id, or -1. */
 int64_t perfdata_event_of(const struct perfdata *file, uint64_t id);
+/* A feature that is one string; "" if it is absent. */
+const char *perfdata_text(const struct perfdata *file, enum feature number);
+/* Notes that the file is past a limit, which is then said in place of any damage. Is false. */
+bool perfdata_exceeds(struct perfdata *file, const char *limit);
 /* Notes damage at an offset, unless some was noted before. `what` goes after the file's name. */
 void perfdata_damaged(struct perfdata *file, uint64_t offset, const char *what);
 
 /* Shared by header.c and reader.c. */
-/* Notes that the file is past a limit, which is then said in place of any damage. Is false. */
-bool perfdata_exceeds(struct perfdata *file, const char *limit);
 /* Whether there is room for so much more of the description. */
 bool perfdata_may_keep(struct perfdata *file, uint64_t size);
 bool perfdata_add_event(struct perfdata *file, struct cursor attr, struct cursor ids);

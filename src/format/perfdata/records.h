@@ -19,10 +19,6 @@ struct raw_sample {
     struct cursor counts; /* PERF_SAMPLE_READ */
 };
 
-static inline struct cursor record_body(const struct perf_event_header *record) {
-    return (struct cursor){(const uint8_t *)(record + 1), record->size - sizeof(*record)};
-}
-
 /* The id of the event that wrote a record, or 0. All events agree on where it is. */
 uint64_t record_event_id(const struct perf_event_attr *any, const struct perf_event_header *record);
 /* The task, time and CPU of any of the kernel's records; what it lacks is 0, or -1 for the CPU. */
