@@ -71,15 +71,12 @@ const struct ctype *c_built_in_type(struct cdecl *scope, const char *name) {
     return type;
 }
 
-void c_each_built_in_type(name_visitor *visit, void *context) {
+void c_offer_built_in_types(struct cdecl *scope, struct suggestion *near) {
     for (size_t i = 0; i < ARRAY_LEN(basics); i++)
-        if (!visit(context, basics[i].name))
-            return;
+        suggestion_offer(near, basics[i].name);
     for (size_t i = 0; i < ARRAY_LEN(aliases); i++) {
-        char names[sizeof(aliases[i].names)], *rest;
-        memcpy(names, aliases[i].names, sizeof(names));
-        for (char *name = strtok_r(names, " ", &rest); name; name = strtok_r(NULL, " ", &rest))
-            if (!visit(context, name))
-                return;
+        string_vec names = split_text(&scope->arena, aliases[i].names, " ");
+        vec_each (name, &names)
+            suggestion_offer(near, *name);
     }
 }

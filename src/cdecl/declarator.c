@@ -9,7 +9,8 @@ static const char basic_words[] =
 /* The kernel's annotations and C's own that do not change a layout. */
 static const char idle_words[] =
     " __extension__ _Atomic __rcu __percpu __iomem __force __bitwise __kernel __private __kptr "
-    "__maybe_unused __always_unused __randomize_layout __no_randomize_layout __nonstring ";
+    "__maybe_unused __always_unused __randomize_layout __no_randomize_layout __nonstring "
+    "__user ";
 
 static const struct ctype *built_in(struct c_parser *p, const char *name) {
     const struct ctype *type = c_built_in_type(p->scope, name);
@@ -61,8 +62,6 @@ bool c_attributes(struct c_parser *p, struct c_attributes *found) {
             alignment(p, found);
         else if (c_accept(p, "__packed"))
             found->packed = true;
-        else if (c_accept(p, "__user"))
-            found->user = true;
         else if (c_is_one_of(c_peek(p), idle_words))
             c_take(p);
         else
@@ -204,8 +203,6 @@ const struct ctype *c_declarator(struct c_parser *p, const struct ctype *type,
     c_attributes(p, found);
     while (c_accept(p, "*")) {
         struct ctype *pointer = ctype_pointer(&p->scope->arena, type);
-        pointer->is_user = found->user;
-        found->user = false;
         pointer->qualifiers = qualifiers(p, found);
         type = pointer;
     }

@@ -1,5 +1,7 @@
 #include "cdecl/scope.h"
 
+#include "base/escape.h"
+
 #include <ctype.h>
 
 static bool is_name_part(char c) {
@@ -13,25 +15,31 @@ bool c_is_one_of(const struct c_token *token, const char *words) {
     return false;
 }
 
-/* The length of a backslash and the end of its line, or 0. */
-static size_t continuation_at(const char *text) {
-    if (*text != '\\')
-        return 0;
-    size_t blanks = strspn(text + 1, " \t\r");
-    return text[1 + blanks] == '\n' ? blanks + 2 : 0;
+size_t wide_blank_length(const char *text) {
+    uint32_t code;
+    size_t size = *text & 0x80 ? utf8_decode(text, strnlen(text, 4), &code) : 0;
+    bool blank = size && (code == 0xa0 || (code >= 0x2000 && code <= 0x200b) || code == 0x202f ||
+                          code == 0x3000 || code == 0xfeff);
+    return blank ? size : 0;
 }
 
-/* Editors and web pages leave byte-order marks and no-break spaces behind. */
 static size_t blank_at(const char *text) {
-    if (*text && strchr(" \t\r\f\v", *text))
-        return 1;
-    return starts_with(text, "\xc2\xa0") ? 2 : starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+    return *text && strchr(" \t\r\f\v", *text) ? 1 : wide_blank_length(text);
+}
+
+size_t continuation_length(const char *text) {
+    if (*text != '\\')
+        return 0;
+    size_t length = 1;
+    while (blank_at(text + length))
+        length += blank_at(text + length);
+    return text[length] == '\n' ? length + 1 : 0;
 }
 
 static size_t line_comment_length(const char *text, size_t left) {
     size_t length = 0;
     while (length < left && text[length] != '\n')
-        length += MAX(continuation_at(text + length), 1);
+        length += MAX(continuation_length(text + length), 1);
     return length;
 }
 
@@ -55,7 +63,7 @@ static size_t gap_here(struct c_lexer *lexer) {
     if (starts_with(text, "//"))
         return line_comment_length(text, left);
     if (!starts_with(text, "/*"))
-        return MAX(blank_at(text), continuation_at(text));
+        return MAX(blank_at(text), continuation_length(text));
     const char *end = memmem(text + 2, left - 2, "*/", 2);
     if (end)
         return end + 2 - text;

@@ -47,7 +47,7 @@ struct c_value {
 struct c_value c_expression(struct c_parser *p);
 
 struct c_attributes {
-    bool packed, user;
+    bool packed;
     uint32_t aligned;
 };
 

@@ -74,18 +74,13 @@ bool c_fail(struct cdecl *scope, const struct c_token *at, const char *advice, c
     return false;
 }
 
-static bool offer(void *suggestion, const char *name) {
-    suggestion_offer(suggestion, name);
-    return true;
-}
-
 const char *c_suggest(struct cdecl *scope, enum btf_names kind, const char *name,
                       const char *otherwise) {
     struct error no_btf;
     if (!kernel_btf_open(scope->btf, &no_btf))
         return arena_printf(&scope->arena, "%s (%s)", otherwise, no_btf.what);
     struct suggestion suggestion = {name};
-    cdecl_each_name(scope, kind, offer, &suggestion);
+    cdecl_offer_names(scope, kind, &suggestion);
     const char *nearest = suggestion_advice(&suggestion, NULL);
     return nearest ? arena_printf(&scope->arena, "%s If not, %s", nearest, otherwise) : otherwise;
 }
@@ -250,37 +245,28 @@ const struct cdecl_macro *cdecl_find_macro(const struct cdecl *scope, const char
     return macro && !macro->hidden ? &macro->public : NULL;
 }
 
-struct name_series {
-    name_visitor *visit;
-    void *context;
-    bool stopped;
-};
-
-static bool pass_on(void *context, const char *name) {
-    struct name_series *series = context;
-    series->stopped = series->stopped || !series->visit(series->context, name);
-    return !series->stopped;
+static bool offer(void *near, const char *name) {
+    suggestion_offer(near, name);
+    return true;
 }
 
-static void pass_keys(struct name_series *series, const struct hashmap *map) {
+static void offer_keys(struct suggestion *near, const struct hashmap *map) {
     hashmap_each (entry, map)
-        pass_on(series, entry->key);
+        suggestion_offer(near, entry->key);
 }
 
-void cdecl_each_name(struct cdecl *scope, enum btf_names kind, name_visitor *visit, void *context) {
-    struct name_series series = {visit, context};
+void cdecl_offer_names(struct cdecl *scope, enum btf_names kind, struct suggestion *near) {
     hashmap_each (entry, &scope->tags)
         if (btf_names_of(((const struct ctype *)entry->value)->kind) == kind)
-            pass_on(&series, entry->key);
+            suggestion_offer(near, entry->key);
     if (kind == BTF_TYPEDEFS) {
-        pass_keys(&series, &scope->typedefs);
-        c_each_built_in_type(pass_on, &series);
+        offer_keys(near, &scope->typedefs);
+        c_offer_built_in_types(scope, near);
     } else if (kind == BTF_ENUMERATORS) {
-        pass_keys(&series, &scope->macros);
-        pass_keys(&series, &scope->enumerators);
+        offer_keys(near, &scope->macros);
+        offer_keys(near, &scope->enumerators);
         for (size_t i = 0; arch_constant_name(i); i++)
-            pass_on(&series, arch_constant_name(i));
+            suggestion_offer(near, arch_constant_name(i));
     }
-    if (!series.stopped)
-        kernel_btf_each_name(scope->btf, NULL, kind, visit, context);
+    kernel_btf_each_name(scope->btf, NULL, kind, offer, near);
 }

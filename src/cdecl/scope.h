@@ -59,7 +59,7 @@ const char *c_suggest(struct cdecl *scope, enum btf_names kind, const char *name
 
 /* A type of C or a well-known typedef, by its usual spelling; or NULL. */
 const struct ctype *c_built_in_type(struct cdecl *scope, const char *name);
-void c_each_built_in_type(name_visitor *visit, void *context);
+void c_offer_built_in_types(struct cdecl *scope, struct suggestion *near);
 /* A mention of a tag, which looks for the definition only when something needs it. */
 const struct ctype *c_tag_reference(struct cdecl *scope, enum ctype_kind kind, const char *name);
 

@@ -25,6 +25,10 @@ struct node *node_add(struct compiler *c, struct node *parent, struct node *chil
 struct node *node_copy(struct compiler *c, const struct node *node, int depth) {
     if (depth > 2 * MAX_NESTING)
         compile_error(c, node->span, NULL, "This is nested too deeply once macros are expanded");
+    size_t text_size = node->kind == NODE_STRING ? node->number
+                       : node->name              ? strlen(node->name)
+                                                 : 0;
+    c->node_count += text_size / NODE_TEXT_SIZE;
     struct node *copy = node_new(c, node->kind, node->span);
     *copy = *node;
     copy->expansion = NULL;

@@ -12,7 +12,7 @@ static const char *skip_piece(const char *at) {
         return (end = strstr(at + 2, "*/")) ? end + 2 : at + strlen(at);
     if (at[0] == '"' && *(end = at + 1 + strcspn(at + 1, "\"\n")) == '"')
         return end + 1;
-    return at + (starts_with(at, "\\\r\n") ? 3 : starts_with(at, "\\\n") ? 2 : 1);
+    return at + MAX(continuation_length(at), 1);
 }
 
 /* Skips from an opening bracket to just after the one that closes it. */

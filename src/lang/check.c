@@ -150,7 +150,7 @@ static const struct type *check_by_kind(struct checker *k, struct node *node, bo
     return &type_void;
 }
 
-const struct type *check_node(struct checker *k, struct node *node, bool is_used) {
+static const struct type *check_node(struct checker *k, struct node *node, bool is_used) {
     if (++k->depth > 2 * MAX_NESTING)
         refuse(k, node, NULL, "This is nested too deeply once macros are expanded");
     unsigned outer_uses = k->uses;
@@ -290,10 +290,10 @@ static void note_absent_probes(struct checker *k) {
 struct checked_script *check_script(struct compiler *c, const struct tree *tree,
                                     variant_vec variants, builtin_tables builtins) {
     struct hashmap empty = {.arena = c->arena};
-    struct checker k = {
-        c,        c->arena, &c->settings, tree,  arena_new(c->arena, struct checked_script),
-        builtins, empty,    empty,        empty, empty,
-        empty};
+    struct checker k = {c, c->arena, &c->settings, tree, .builtins = builtins};
+    k.assigned_elsewhere = k.maps = k.builtin_macros = k.builtins_by_name = empty;
+    k.note_counts = k.option_counts = empty;
+    k.script = arena_new(c->arena, struct checked_script);
     k.script->variants = variants;
     note_absent_probes(&k);
     note_number(&k, ""); /* for a value that is all zeros */

@@ -78,6 +78,12 @@ struct type *kernel_struct_pointer(struct checker *k, const struct node *node, c
     return type_pointer(k->arena, type_from_c(k->arena, ctype), SPACE_KERNEL);
 }
 
+void require_defined(struct checker *k, const struct node *node, const struct type *type) {
+    if (type->kind == TYPE_STRUCT && !ctype_is_complete(type->ctype))
+        refuse(k, node, "define it in the script", "%s is declared but not defined",
+               name_of(k, type));
+}
+
 static bool offer_member(void *near, const struct ctype_member *member) {
     suggestion_offer(near, member->name);
     return true;
@@ -93,9 +99,7 @@ struct ctype_member find_member(struct checker *k, const struct node *node, cons
                "Cannot access field '%s' of a value of type %s", name, name_of(k, type));
     if (ctype_find_member(type->ctype, name, &member))
         return member;
-    if (!ctype_is_complete(type->ctype))
-        refuse(k, node, "define it in the script", "%s is declared but not defined",
-               name_of(k, type));
+    require_defined(k, node, type);
     struct suggestion near = {.wanted = name};
     ctype_each_member(type->ctype, offer_member, &near);
     refuse(k, node,

@@ -174,11 +174,6 @@ static const struct type *check_builtin(struct checker *k, struct node *call) {
     return builtin->check ? builtin->check(k, call) : builtin->result;
 }
 
-static bool offer_name(void *near, const char *name) {
-    suggestion_offer(near, name);
-    return true;
-}
-
 static _Noreturn void refuse_unknown(struct checker *k, const struct node *call) {
     const struct builtin *builtin = find_builtin(k, call->name);
     if (hashmap_get_str(&k->tree->macros, call->name))
@@ -202,7 +197,7 @@ static _Noreturn void refuse_unknown(struct checker *k, const struct node *call)
     if (call->has_parentheses)
         refuse(k, call, suggestion_advice(&near, NULL), "Unknown function: '%s'", call->name);
     if (!near.count)
-        cdecl_each_name(k->compiler->cdecl, BTF_ENUMERATORS, offer_name, &near);
+        cdecl_offer_names(k->compiler->cdecl, BTF_ENUMERATORS, &near);
     refuse(k, call,
            suggestion_advice(
                &near,

@@ -4,11 +4,6 @@
 #include "base/text.h"
 #include "model/event.h"
 
-static bool offer_name(void *near, const char *name) {
-    suggestion_offer(near, name);
-    return true;
-}
-
 static const struct ctype *traced_file_type(struct checker *k, const char *name,
                                             enum ctype_kind tag) {
     struct host *host = k->compiler->host;
@@ -51,7 +46,7 @@ static const struct type *check_type_name(struct checker *k, struct node *node) 
         suggestion_offer(&near, arena_printf(k->arena, "int%d", bits));
         suggestion_offer(&near, arena_printf(k->arena, "uint%d", bits));
     }
-    cdecl_each_name(k->compiler->cdecl, tag ? btf_names_of(tag) : BTF_TYPEDEFS, offer_name, &near);
+    cdecl_offer_names(k->compiler->cdecl, tag ? btf_names_of(tag) : BTF_TYPEDEFS, &near);
     refuse(k, node,
            suggestion_advice(&near, "define it in the script, or load the module that has it"),
            "Cannot resolve unknown type '%s%s%s'", ctype_keyword(tag), tag ? " " : "", node->name);

@@ -172,9 +172,7 @@ static const struct type *check_dereference(struct checker *k, struct node *node
     if (type->kind != TYPE_POINTER || type->element->kind == TYPE_VOID)
         refuse(k, node, "cast it to a pointer to what is there",
                "Cannot dereference a value of type %s", name_of(k, type));
-    if (type->element->kind == TYPE_STRUCT && !ctype_is_complete(type->element->ctype))
-        refuse(k, node, "define it in the script", "%s is declared but not defined",
-               name_of(k, type->element));
+    require_defined(k, node, type->element);
     return type_as_traced(k->arena, type->element);
 }
 

@@ -16,7 +16,7 @@ struct checker {
     builtin_tables builtins;
     struct hashmap assigned_elsewhere; /* the maps of probes that were left without a point */
     struct hashmap maps, builtin_macros, builtins_by_name;
-    struct hashmap note_counts; /* how many notes there were once each was added */
+    struct hashmap note_counts, option_counts; /* how many there were once each was added */
     bool is_last_round, changed;
     bool func_is_symbol; /* since it has met one in a variable, a map or a conditional */
 
@@ -43,6 +43,8 @@ const struct type *check_condition(struct checker *k, struct node *node);
 const struct type *check_type_or_value(struct checker *k, struct node *node);
 /* Refuses a checked node unless it fits a letter of a builtin's signature. */
 void require(struct checker *k, const struct node *node, char letter, const char *what);
+/* Refuses a struct that is only declared. */
+void require_defined(struct checker *k, const struct node *node, const struct type *type);
 /* Refuses or warns, as the setting for an unstable feature says. */
 void check_unstable(struct checker *k, const struct node *node, uint64_t setting, const char *name);
 
@@ -99,7 +101,7 @@ void check_assign(struct checker *k, struct node *node);
 void check_let(struct checker *k, struct node *node);
 void check_loop(struct checker *k, struct node *node);
 void check_jump(struct checker *k, struct node *node);
-const struct type *check_node(struct checker *k, struct node *node, bool is_used);
+
 /* The type of `left op right`, for an arithmetic operator. */
 const struct type *arithmetic_type(struct checker *k, const struct node *node,
                                    const struct type *left, const struct type *right);

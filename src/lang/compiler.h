@@ -1,5 +1,5 @@
 /* What every stage of the compiler shares: its inputs, its memory and its way of failing.
- * The compiler makes no system calls. What it needs to know of the machine it asks a `host`. */
+ * It reads C headers through cdecl, and asks a `host` all else about the machine. */
 #pragma once
 
 #include "base/hashmap.h"
@@ -12,8 +12,10 @@
 /* Limits on what a script may ask of the compiler. docs/language.md lists them. */
 enum {
     MAX_SCRIPT_SIZE = 16 << 20,
-    MAX_NESTING = 1000,  /* of expressions, blocks and macro calls, all together */
-    MAX_NODES = 1 << 20, /* in the tree, with macros and wildcards expanded */
+    MAX_NESTING = 1000,        /* of expressions, blocks and macro calls, all together */
+    MAX_NODES = 1 << 20,       /* in the tree, with macros and wildcards expanded */
+    NODE_TEXT_SIZE = 32,       /* so much of a name or a string counts as one more node */
+    MAX_TOKEN_SIZE = 64 << 10, /* of a name, a string or an attach point */
     MAX_IMPORTS = 1024,
     MAX_POINT_TEXTS = 65536,     /* attach points as written, before wildcards are expanded */
     MAX_REPLACED_SIZE = 4 << 20, /* of the text that #defines put into the probes */
@@ -55,6 +57,7 @@ struct host {
     struct kernel_btf *btf;
     bool btf_is_foreign; /* it came from a file, so the verifier may not know the same types */
     int cpu_count;       /* one more than the highest CPU number */
+    uint32_t page_size;
     /* Our PID namespace, if it is not the first one; otherwise 0. */
     uint64_t pid_namespace_device, pid_namespace_inode;
 };

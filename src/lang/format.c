@@ -1,5 +1,8 @@
 #include "lang/format.h"
 
+#include "base/text.h"
+#include "lang/lexer.h"
+
 enum { MAX_WIDTH = 65535 };
 
 static int read_width(const char **at) {
@@ -34,6 +37,18 @@ static const char *read_conversion(const char *at, struct format_piece *piece) {
     return is_known && piece->width <= MAX_WIDTH && piece->precision <= MAX_WIDTH ? at + 1 : NULL;
 }
 
+static bool explain_conversion(struct arena *arena, const char *text, struct error *err) {
+    const char *letter = text + 1 + strspn(text + 1, "-+ #.0123456789hl"), *hint;
+    size_t size;
+    if (typographic_name(letter)) {
+        const char *stray = describe_stray(arena, letter, &hint, &size);
+        return fail(err, 0, hint, "%s", stray);
+    }
+    return fail(err, 0,
+                "the conversions are %d %i %u %o %x %X %c %s %p %r, and %% is a percent sign",
+                "Unknown conversion in the format: %.*s", (int)MIN(letter + 1 - text, 20), text);
+}
+
 bool format_parse(struct arena *arena, const char *text, size_t size, format_vec *out,
                   struct error *err) {
     const char *end = text + size;
@@ -48,11 +63,7 @@ bool format_parse(struct arena *arena, const char *text, size_t size, format_vec
         }
         const char *after = read_conversion(text + 1, &piece);
         if (!after)
-            return fail(
-                err, 0,
-                "the conversions are %d %i %u %o %x %X %c %s %p %r, and %% is a percent sign",
-                "Unknown conversion in the format: %.*s",
-                (int)MIN(strspn(text + 1, "-+ #.0123456789hl") + 2, 20), text);
+            return explain_conversion(arena, text, err);
         vec_push_in(arena, out, piece);
         piece = (struct format_piece){next};
         text = after;

@@ -22,14 +22,6 @@ static const char *word_end(const char *text) {
     return text;
 }
 
-size_t wide_blank_length(const char *text) {
-    uint32_t code;
-    size_t size = *text & 0x80 ? utf8_decode(text, strnlen(text, 4), &code) : 0;
-    bool blank = size && (code == 0xa0 || (code >= 0x2000 && code <= 0x200b) || code == 0x202f ||
-                          code == 0x3000 || code == 0xfeff);
-    return blank ? size : 0;
-}
-
 const char *skip_blanks(const char *text) {
     for (const char *end;;) {
         if (isspace((unsigned char)*text))
@@ -65,6 +57,15 @@ const char *describe_stray(struct arena *arena, const char *text, const char **h
     }
     return arena_printf(arena, "%s %.*s (U+%04X)", what ? what : "invalid character", (int)*size,
                         text, code);
+}
+
+bool holds_typographic_quote(const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        const char *name = typographic_name(text + i);
+        if (name && ends_with(name, "quote"))
+            return true;
+    }
+    return false;
 }
 
 /* Reads digits and the underscores between them. Sets *overflow rather than wrap. */
@@ -146,9 +147,8 @@ static const char *read_string(struct arena *arena, const char *at, struct token
     while (*end && *end != '"' && *end != '\n')
         end += end[0] == '\\' && end[1] && end[1] != '\n' ? 2 : 1;
     if (*end != '"') {
-        bool smart = memmem(at, end - at, "\u201d", 3) || memmem(at, end - at, "\u201c", 3);
         set_error(token, "unterminated string",
-                  smart
+                  holds_typographic_quote(at, end - at)
                       ? "it holds a typographic quote: type a plain double quote (\") in its place"
                       : "a string ends with \" on the same line");
         return end;
@@ -235,6 +235,9 @@ static struct token read_token(struct lexer *lexer) {
     } else if (at != text + lexer->source->size) {
         end = read_symbol(arena, at, &token);
     }
+    if (end - at > MAX_TOKEN_SIZE)
+        set_error(&token, arena_printf(arena, "This is longer than %d KB", MAX_TOKEN_SIZE >> 10),
+                  NULL);
     if (!token.text)
         token.text = arena_copy(arena, at, end - at);
     token.span = lexer->expansion ? lexer->expansion->use

@@ -37,9 +37,8 @@ struct token lexer_next(struct lexer *lexer);
 
 /* Skips blanks and comments. An unfinished comment is left where it is. */
 const char *skip_blanks(const char *text);
-/* The length of a blank that people paste by accident, such as a no-break space; or 0. */
-size_t wide_blank_length(const char *text);
 /* Explains a character that cannot be part of a script. Sets *hint, and *size to its length. */
 const char *describe_stray(struct arena *arena, const char *text, const char **hint, size_t *size);
+bool holds_typographic_quote(const char *text, size_t size);
 /* Reads an integer literal in any of its forms. Returns a complaint, or NULL. */
 const char *parse_integer_literal(const char *text, uint64_t *value);

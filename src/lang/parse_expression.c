@@ -1,5 +1,7 @@
 #include "lang/parser.h"
 
+static struct node *parse_unary(struct parser *p);
+
 static struct node *parse_leaf(struct parser *p, enum node_kind kind) {
     struct node *node = parser_start(p, kind);
     struct token token = parser_advance(p);
@@ -155,7 +157,7 @@ static enum operator find_operator(struct token token, enum operator first, enum
 }
 
 /* unary = ("-" | "!" | "~" | "*" | "&" | "++" | "--" | "(" type ")") unary | postfix */
-struct node *parse_unary(struct parser *p) {
+static struct node *parse_unary(struct parser *p) {
     int depth = p->depth;
     parser_descend(p);
     struct node *node;

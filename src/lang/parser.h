@@ -15,8 +15,9 @@ struct parser {
     struct compiler *compiler;
     struct tree *tree;
     struct lexer lexer;
-    struct token token; /* the next one */
-    uint32_t last_end;  /* where the one before it ended */
+    struct token token;    /* the next one */
+    uint32_t last_end;     /* where the one before it ended */
+    bool after_odd_string; /* that one was a string, with a typographic quote in it */
     int depth;
     bool in_predicate;
     const struct macro *macro; /* being parsed, or NULL */
@@ -40,7 +41,6 @@ struct node *parser_start(struct parser *p, enum node_kind kind);
 struct node *parser_finish(struct parser *p, struct node *node);
 
 struct node *parse_expression(struct parser *p);
-struct node *parse_unary(struct parser *p);
 struct node *parse_type(struct parser *p);
 /* Whether the next token, a `(`, opens a cast. */
 bool parser_at_cast(struct parser *p);

@@ -114,6 +114,15 @@ static bool parse_source_line(struct parts *p) {
     return true;
 }
 
+static const char *join_parts(struct parts *p, size_t first) {
+    struct strbuf joined = {0};
+    for (size_t i = first; i < p->words.len; i++)
+        strbuf_printf(&joined, "%s%s", i > first ? ":" : "", p->words.items[i]);
+    const char *text = arena_strdup(p->arena, strbuf_text(&joined));
+    strbuf_free(&joined);
+    return text;
+}
+
 static bool parse_uprobe(struct parts *p) {
     size_t count = p->words.len, next = count > 1;
     if (count == 0 || (count == 1 && !p->has_process))
@@ -123,12 +132,11 @@ static bool parse_uprobe(struct parts *p) {
     p->point->target = next ? p->words.items[0] : "";
     p->point->is_cpp = count > 2 && streq(p->words.items[1], "cpp");
     next += p->point->is_cpp;
-    const char *function = p->words.items[next];
-    while (++next < count) { /* an unquoted C++ name was split at its `::` */
+    size_t first = next;
+    while (++next < count) /* an unquoted C++ name was split at its `::` */
         if (p->words.items[next][0] && p->words.items[next - 1][0])
             return false;
-        function = arena_printf(p->arena, "%s:%s", function, p->words.items[next]);
-    }
+    const char *function = join_parts(p, first);
     return parse_place(p, function) && (p->point->target[0] || p->has_process);
 }
 

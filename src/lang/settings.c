@@ -8,7 +8,7 @@ enum { HEAD_RELEASE = 99 };
 
 #define PREFIX "BPFTRACE_"
 
-static const char *const stack_modes[] = {"bpftrace", "perf", "raw", "build_id", NULL};
+const char *const stack_modes[] = {"bpftrace", "perf", "raw", "build_id", NULL};
 static const char *const missing_choices[] = {"error", "warn", "ignore", NULL};
 static const char *const unstable_choices[] = {"enable", "warn", "error", NULL};
 static const char *const cache_choices[] = {"PER_PID", "PER_PROGRAM", "NONE", "0", "1", NULL};

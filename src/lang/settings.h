@@ -40,6 +40,8 @@ struct setting_value {
 /* Describes each setting in turn, from 0. False after the last. */
 bool settings_describe(const struct settings *settings, size_t index, struct setting_value *out);
 const char *settings_license(const struct settings *settings);
+/* Their names, in order, and then NULL. */
+extern const char *const stack_modes[];
 /* The stack_mode of that name, or -1. */
 int stack_mode_named(const char *name);
 

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 
 enum { SHOWN_BEFORE = 160, SHOWN_IN_ALL = 400, SHOWN_EXPANSIONS = 8 };
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct span span_in_script(struct span span) {
     while (span.source && span.source->is_builtin && span.expanded_from)
@@ -23,7 +24,10 @@ static int count_characters(const char *text, size_t size) {
 
 static const char *line_start(struct span span) {
     const char *newline = memrchr(span.source->text, '\n', span.start);
-    return newline ? newline + 1 : span.source->text;
+    if (newline)
+        return newline + 1;
+    size_t mark = starts_with(span.source->text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    return span.source->text + (span.start >= mark ? mark : 0);
 }
 
 /* How much of the span lies on its first line. */

@@ -6,6 +6,8 @@ struct token parser_advance(struct parser *p) {
     if (token.kind == TOKEN_ERROR)
         compile_error(p->compiler, token.span, token.hint, "%s", token.text);
     p->last_end = token.span.end;
+    p->after_odd_string =
+        token.kind == TOKEN_STRING && holds_typographic_quote(token.text, token.number);
     p->token = lexer_next(&p->lexer);
     return token;
 }
@@ -28,6 +30,9 @@ bool parser_accept(struct parser *p, const char *text) {
 }
 
 void parser_unexpected(struct parser *p, const char *wanted) {
+    const char *hint = p->after_odd_string ? "the string before it holds a typographic quote: type "
+                                             "a plain double quote (\") in its place"
+                                           : NULL;
     struct token token = parser_advance(p);
     if (token.kind == TOKEN_END) {
         const char *text = token.span.source->text;
@@ -36,7 +41,7 @@ void parser_unexpected(struct parser *p, const char *wanted) {
         compile_error(p->compiler, token.span, NULL,
                       "syntax error: expected %s, but the script ends", wanted);
     }
-    compile_error(p->compiler, token.span, NULL,
+    compile_error(p->compiler, token.span, hint,
                   token.kind == TOKEN_STRING ? "syntax error: expected %s, not \"%.40s\""
                                              : "syntax error: expected %s, not '%.40s'",
                   wanted, token.text);

@@ -237,7 +237,6 @@ static const char *compound_name(struct arena *arena, const struct type *type) {
 }
 
 const char *type_name(struct arena *arena, const struct type *type) {
-    static const char modes[][10] = {"bpftrace", "perf", "raw", "build_id"};
     const char *kind = type_kind_name(type);
     const int64_t *p = type->parameters;
     if (type->ctype)
@@ -252,7 +251,7 @@ const char *type_name(struct arena *arena, const struct type *type) {
     if (type->kind == TYPE_STRING || type->kind == TYPE_BUFFER)
         return arena_printf(arena, "%s[%u]", kind, type->size);
     if (type_is_stack(type))
-        return arena_printf(arena, "%s_%s_%u", kind, modes[type->stack_mode], type->size);
+        return arena_printf(arena, "%s_%s_%u", kind, stack_modes[type->stack_mode], type->size);
     if (type->kind == TYPE_AGGREGATE && type->aggregate == AGGREGATE_HIST)
         return arena_printf(arena, "%s(%ld)", kind, p[0]);
     if (type->kind == TYPE_AGGREGATE && type->aggregate > AGGREGATE_HIST)

@@ -158,7 +158,7 @@ static ir_ref context_address(struct lowerer *l, int64_t offset) {
 /* The bits of an argument that lies in the context, which each kind of program reads its way. */
 static ir_ref argument_bits(struct lowerer *l, int64_t offset, unsigned size) {
     enum provider provider = l->program->variant->provider;
-    if (l->program->kind == PROGRAM_SYSCALL_ENTRY || l->program->kind == PROGRAM_SYSCALL_EXIT)
+    if (is_dispatcher(l->program))
         return syscall_argument(l, offset);
     if (provider_in(provider, IN_FUNCTION_HOOKS)) { /* a load would be refused for some types */
         zero_memory(l, word_buffer(l), 8);

@@ -48,7 +48,8 @@ static ir_ref checked_divide(struct lowerer *l, enum ir_op op, ir_ref a, ir_ref 
     return ir_variable_end(l->fn, result);
 }
 
-int64_t stride_of(const struct lowerer *l, const struct type *pointer) {
+/* How far adding one moves a pointer. */
+static int64_t stride_of(const struct lowerer *l, const struct type *pointer) {
     uint64_t size = compat_before(l->settings, 14) ? 1 : type_c_size(pointer->element);
     return (int64_t)MAX(size, 1);
 }

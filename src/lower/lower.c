@@ -18,8 +18,11 @@ uint32_t scratch_slot_count(const struct object *object) {
     return power_of_two_from(MAX((uint64_t)object->cpu_count * SLOTS_PER_CPU, LEAST_SLOTS));
 }
 
-static struct kernel_map ring_of(const char *name, bool is_needed, uint64_t size) {
-    size = power_of_two_from(MIN(MAX(size, LEAST_RING), 1U << 30));
+/* The kernel wants whole pages, which can have 64 KB on arm64. */
+static struct kernel_map ring_of(const struct assembly *a, const char *name, bool is_needed,
+                                 uint64_t size) {
+    uint64_t least = MAX(a->compiler->host->page_size, LEAST_RING);
+    size = power_of_two_from(MIN(MAX(size, least), 1U << 30));
     return (struct kernel_map){name, BPF_MAP_TYPE_RINGBUF, .max_entries = is_needed ? size : 0};
 }
 
@@ -33,8 +36,8 @@ static void size_kernel_maps(const struct assembly *a) {
     /* Faults and exit() alone do not need the large ring, which takes time to allocate. */
     uint64_t wanted =
         MAX(a->object->settings.perf_rb_pages * PAGE, 2 * (uint64_t)a->object->largest_record);
-    maps[MAP_RING] = ring_of("records", a->needs_ring, a->events_send ? wanted : 0);
-    maps[MAP_OWN_RING] = ring_of("own_records", a->straight_output, 2 * a->straight_output);
+    maps[MAP_RING] = ring_of(a, "records", a->needs_ring, a->events_send ? wanted : 0);
+    maps[MAP_OWN_RING] = ring_of(a, "own_records", a->straight_output, 2 * a->straight_output);
     maps[MAP_SCRATCH] =
         (struct kernel_map){"scratch", BPF_MAP_TYPE_ARRAY,
                             4,         align_up(a->scratch_size, 64),

@@ -161,8 +161,6 @@ void lower_into(struct lowerer *l, const struct node *node, const struct type *t
 void lower_branch(struct lowerer *l, const struct node *condition, struct ir_block *if_true,
                   struct ir_block *if_false);
 ir_ref lower_arithmetic(struct lowerer *l, enum operator op, struct value left, struct value right);
-/* How far adding one moves a pointer. */
-int64_t stride_of(const struct lowerer *l, const struct type *pointer);
 ir_ref divide(struct lowerer *l, enum ir_op op, ir_ref a, ir_ref b, bool is_signed);
 /* Refuses a string constant that is longer than max_strlen. */
 struct value lower_constant(struct lowerer *l, const struct node *node);
@@ -264,19 +262,29 @@ bool reports(const struct lowerer *l, enum strictness strictness);
 /* Reports a helper's negative result, if that is asked for. */
 void check_helper(struct lowerer *l, ir_ref result, const char *helper, enum strictness strictness);
 
-/* probe.c */
+/* program.c */
 
 /* Builds the program's code. False if it overflows the stack. */
 bool lower_program(struct assembly *a, struct program *program, struct lower_options options);
 /* Which of the program's points fired. */
 ir_ref point_number(struct lowerer *l);
+/* The seq_file that an iterator writes to. */
+ir_ref iterator_file(struct lowerer *l);
+
+/* current.c */
+
 /* The pid in the upper half and the tid in the lower, in our namespace or in the first. */
 ir_ref current_ids(struct lowerer *l, bool in_first_namespace);
 ir_ref current_pid(struct lowerer *l);
 /* The offset of a member of struct task_struct, or of `inner` in that; -1 if BTF does not tell. */
 int64_t task_offset(struct lowerer *l, const char *member, const char *inner);
-/* The seq_file that an iterator writes to. */
-ir_ref iterator_file(struct lowerer *l);
+
+/* dispatcher.c */
+
+/* Jumps to `skip` unless the system call is one of the program's points. */
+void filter_syscalls(struct lowerer *l, struct ir_block *skip);
+/* Which of them it is. */
+ir_ref dispatched_point(struct lowerer *l);
 /* What a dispatcher has in place of the field at that offset of the tracepoint. */
 ir_ref syscall_argument(struct lowerer *l, int64_t offset);
 

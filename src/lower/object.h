@@ -209,6 +209,10 @@ struct program {
     struct bytecode code; /* each origin is a `const struct span *` */
 };
 
+static inline bool is_dispatcher(const struct program *program) {
+    return program->kind == PROGRAM_SYSCALL_ENTRY || program->kind == PROGRAM_SYSCALL_EXIT;
+}
+
 struct constant_data {
     uint32_t offset, size;
     const void *data;

@@ -95,7 +95,8 @@ void machine_open(struct machine *m, struct arena *arena, struct machine_options
     const char *btf_file = getenv("BPFTRACE_BTF");
     *m = (struct machine){
         {import_files, expand, describe, kernel_address, find_user_symbol, find_user_type,
-         cgroup_id, may_call, kernel_btf_new(btf_file), btf_file != NULL, cpus_possible()},
+         cgroup_id, may_call, kernel_btf_new(btf_file), btf_file != NULL, cpus_possible(),
+         getpagesize()},
         arena,
         options,
         kernel_symbols_new(),

@@ -2,9 +2,8 @@
 
 #include "types/btf_file.h"
 
+#include <bpf/bpf.h>
 #include <dirent.h>
-#include <linux/bpf.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define BTF_FOLDER "/sys/kernel/btf/"
@@ -132,17 +131,17 @@ static struct btf_file *next_file(struct kernel_btf *btf, const char *name, size
     return NULL;
 }
 
-static struct btf_file *find(struct kernel_btf *btf, const char *module, enum btf_names kind,
-                             const char *name, struct btf_symbol *out) {
+static bool find(struct kernel_btf *btf, const char *module, enum btf_names kind, const char *name,
+                 struct btf_symbol *out) {
     struct btf_file *file;
     for (size_t index = 0; *name && (file = next_file(btf, module, &index));) {
         uint32_t id = btf_file_find(file, kind, name);
         if (id) {
             *out = (struct btf_symbol){btf_file_ctype(file, id), id, file->module};
-            return file;
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
 const struct ctype *kernel_btf_type(struct kernel_btf *btf, enum btf_names kind, const char *name) {
@@ -152,7 +151,7 @@ const struct ctype *kernel_btf_type(struct kernel_btf *btf, enum btf_names kind,
 
 bool kernel_btf_typedef(struct kernel_btf *btf, const char *module, const char *name,
                         struct btf_symbol *out) {
-    return find(btf, module, BTF_TYPEDEFS, name, out) != NULL;
+    return find(btf, module, BTF_TYPEDEFS, name, out);
 }
 
 const struct ctype *kernel_btf_enumerator(struct kernel_btf *btf, const char *name,
@@ -174,37 +173,17 @@ bool kernel_btf_function(struct kernel_btf *btf, const char *module, const char 
     return find(btf, module, BTF_FUNCTIONS, name, out) && out->type->kind == CTYPE_FUNCTION;
 }
 
-bool kernel_btf_variable(struct kernel_btf *btf, const char *module, const char *name,
-                         struct btf_symbol *out) {
-    struct btf_file *file = find(btf, module, BTF_VARIABLES, name, out);
-    if (file)
-        out->per_cpu = btf_file_is_per_cpu(file, out->id);
-    return file != NULL;
-}
-
-static int bpf(enum bpf_cmd command, union bpf_attr *attr) {
-    return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
-}
-
 static bool is_object_of(int fd, const char *module) {
     char name[64] = "";
     struct bpf_btf_info info = {.name = (uintptr_t)name, .name_len = sizeof(name)};
-    union bpf_attr attr;
-    memset(&attr, 0, sizeof(attr));
-    attr.info.bpf_fd = fd;
-    attr.info.info_len = sizeof(info);
-    attr.info.info = (uintptr_t)&info;
-    return bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) == 0 && info.kernel_btf && streq(name, module);
+    uint32_t size = sizeof(info);
+    return bpf_obj_get_info_by_fd(fd, &info, &size) == 0 && info.kernel_btf && streq(name, module);
 }
 
 /* The kernel offers no way to a module's object but through the list of all. */
 static int open_object(const char *module) {
-    union bpf_attr attr;
-    memset(&attr, 0, sizeof(attr));
-    while (bpf(BPF_BTF_GET_NEXT_ID, &attr) == 0) {
-        attr.btf_id = attr.next_id;
-        attr.next_id = 0;
-        int fd = bpf(BPF_BTF_GET_FD_BY_ID, &attr);
+    for (uint32_t id = 0; bpf_btf_get_next_id(id, &id) == 0;) {
+        int fd = bpf_btf_get_fd_by_id(id);
         if (fd >= 0 && is_object_of(fd, module))
             return fd;
         if (fd >= 0)

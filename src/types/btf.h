@@ -1,4 +1,4 @@
-/* The kernel's types, functions and variables. Nothing is read until a question needs it, and
+/* The kernel's types and functions. Nothing is read until a question needs it, and
  * modules only on a miss or when named. Everything returned lives as long as the kernel_btf. */
 #pragma once
 
@@ -27,7 +27,6 @@ enum btf_names {
     BTF_ENUMS,
     BTF_TYPEDEFS, /* and the integers and floats, such as "long unsigned int" */
     BTF_FUNCTIONS,
-    BTF_VARIABLES,
     BTF_ENUMERATORS,
 };
 
@@ -44,9 +43,8 @@ const struct ctype *kernel_btf_enumerator(struct kernel_btf *btf, const char *na
 struct btf_symbol {
     /* A function's has the result as `target`, and named parameters as ctype_members. */
     const struct ctype *type;
-    uint32_t id;        /* of the function or variable itself, as fentry wants it */
+    uint32_t id;        /* of the function or typedef itself, as fentry wants it */
     const char *module; /* "vmlinux", or a module's name */
-    bool per_cpu;       /* of a variable */
 };
 
 /* `module` is NULL for any, "vmlinux", or a module's name. */
@@ -54,8 +52,6 @@ bool kernel_btf_function(struct kernel_btf *btf, const char *module, const char 
                          struct btf_symbol *out);
 bool kernel_btf_typedef(struct kernel_btf *btf, const char *module, const char *name,
                         struct btf_symbol *out);
-bool kernel_btf_variable(struct kernel_btf *btf, const char *module, const char *name,
-                         struct btf_symbol *out);
 /* The descriptor of a module's BTF in the kernel, for attach_btf_obj_fd; 0 for "vmlinux", or -1.
  * It stays ours. */
 int kernel_btf_module_fd(struct kernel_btf *btf, const char *module, struct error *err);

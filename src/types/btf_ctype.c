@@ -90,19 +90,6 @@ static struct ctype *sized(struct ctype *type, const struct btf_type *record) {
     return type;
 }
 
-/* The tags of a pointer stand between it and its target. */
-static bool points_to_user(struct btf_file *file, const struct btf_type *pointer) {
-    const struct btf_type *tag = pointer;
-    for (int depth = 0; depth < CTYPE_MAX_DEPTH; depth++) {
-        tag = btf_file_record(file, tag->type);
-        if (!tag || record_kind(tag) != BTF_KIND_TYPE_TAG)
-            break;
-        if (streq(btf_file_string(file, tag->name_off), "user"))
-            return true;
-    }
-    return false;
-}
-
 /* A record that is a type of its own, rather than another spelling of one. */
 static struct ctype *new_type(struct btf_file *file, const struct btf_type *record, int depth) {
     const char *name = btf_file_string(file, record->name_off);
@@ -117,9 +104,7 @@ static struct ctype *new_type(struct btf_file *file, const struct btf_type *reco
     case BTF_KIND_FLOAT:
         return ctype_scalar(file->arena, CTYPE_FLOAT, name, record->size, true);
     case BTF_KIND_PTR:
-        type = ctype_pointer(file->arena, convert(file, record->type, depth));
-        type->is_user = points_to_user(file, record);
-        return type;
+        return ctype_pointer(file->arena, convert(file, record->type, depth));
     case BTF_KIND_ARRAY: {
         const struct btf_array *array = (const void *)(record + 1);
         return ctype_array(file->arena, convert(file, array->type, depth), array->nelems);
@@ -170,7 +155,6 @@ static const struct ctype *from_record(struct btf_file *file, uint32_t id, int d
         return ctype_qualified(file->arena, convert(file, record->type, depth), CTYPE_RESTRICT);
     case BTF_KIND_TYPE_TAG:
     case BTF_KIND_FUNC:
-    case BTF_KIND_VAR:
         return convert(file, record->type, depth);
     default: {
         struct ctype *type = new_type(file, record, depth);

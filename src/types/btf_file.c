@@ -161,7 +161,6 @@ static const uint32_t kinds_named[] = {
     [BTF_ENUMS] = KIND(ENUM) | KIND(ENUM64),
     [BTF_TYPEDEFS] = KIND(TYPEDEF) | KIND(INT) | KIND(FLOAT),
     [BTF_FUNCTIONS] = KIND(FUNC),
-    [BTF_VARIABLES] = KIND(VAR),
     [BTF_ENUMERATORS] = KIND(ENUM) | KIND(ENUM64),
 };
 
@@ -274,18 +273,4 @@ bool btf_file_each_name(struct btf_file *file, enum btf_names kind, name_visitor
         if (!visit(context, btf_file_string(file, name.offset)))
             return false;
     return true;
-}
-
-bool btf_file_is_per_cpu(struct btf_file *file, uint32_t variable_id) {
-    for (uint32_t id = index_all(file); id-- > file->first_id;) {
-        const struct btf_type *section = own_record(file, id);
-        if (!section || record_kind(section) != BTF_KIND_DATASEC ||
-            !starts_with(btf_file_string(file, section->name_off), ".data..percpu"))
-            continue;
-        const struct btf_var_secinfo *variables = (const void *)(section + 1);
-        for (unsigned i = 0; i < record_count(section); i++)
-            if (variables[i].type == variable_id)
-                return true;
-    }
-    return false;
 }

@@ -56,7 +56,6 @@ uint32_t btf_file_find(struct btf_file *file, enum btf_names kind, const char *t
 /* False if the visitor stopped it. */
 bool btf_file_each_name(struct btf_file *file, enum btf_names kind, name_visitor *visit,
                         void *context);
-bool btf_file_is_per_cpu(struct btf_file *file, uint32_t variable_id);
 
 /* The C type of a record; void if it is damaged. */
 NEVER_NULL const struct ctype *btf_file_ctype(struct btf_file *file, uint32_t id);

@@ -29,7 +29,6 @@ struct ctype {
     const char *alias;          /* the typedef name that it was declared by, or NULL */
     unsigned qualifiers;        /* as declared */
     bool is_char;               /* plain `char`, whose arrays are strings */
-    bool is_user;               /* a pointer that is tagged __user */
     const struct ctype *target; /* what it points to, its element, or its result */
     uint64_t count;             /* of an array's elements; 0 for a flexible one */
     uint32_t declared_align;    /* from an attribute on a typedef, or 0 */

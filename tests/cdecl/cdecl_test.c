@@ -87,7 +87,7 @@ TEST(cdecl_parses_type_texts) {
     for (size_t i = 0; i < ARRAY_LEN(same); i++)
         expect_text(respelled(same[i]), same[i]);
     expect_text(respelled("short const unsigned int"), "const unsigned short");
-    expect(cdecl_parse_type(scope, "char __user *", &err)->is_user);
+    expect_text(respelled("char __user *"), "char *");
     expect(!ctype_is_complete(cdecl_parse_type(scope, "struct nowhere", &err)));
     expect(!cdecl_parse_type(scope, "int x", &err));
 }

@@ -45,6 +45,17 @@ TEST(a_script_is_limited_in_size) {
     expect_limits(growths, ARRAY_LEN(growths));
 }
 
+TEST(a_script_is_limited_in_its_names_and_strings) {
+    static const struct growth growths[] = {
+        {"BEGIN { $", "a", " = 1; }", 65535, 65536, "longer than 64 KB"},
+        {"BEGIN { printf(\"", "a", "\"); }", 65534, 65535, "longer than 64 KB"},
+        {"BEGIN { } test:", "a", " { }", 65531, 65532, "longer than 64 KB"},
+    };
+    expect_limits(growths, ARRAY_LEN(growths));
+    const char *start = xasprintf("macro m() { printf(\"%60000s\") } BEGIN {", "");
+    expect_limits(&(struct growth){start, "m();", "}", 100, 10000, "more than 1048576 nodes"}, 1);
+}
+
 TEST(a_script_is_limited_in_nesting) {
     static const struct growth growths[] = {
         {"BEGIN { print(", "!", "pid); }", 900, 1000000, "nested more than 1000 deep"},

@@ -51,7 +51,7 @@ TEST_EVERYWHERE(btf_agrees_with_libbpf_on_every_struct) {
     kernel_btf_free(btf);
 }
 
-TEST_EVERYWHERE(btf_finds_members_functions_enumerators_and_variables) {
+TEST_EVERYWHERE(btf_finds_members_functions_and_enumerators) {
     struct kernel_btf *btf = kernel_btf_new(NULL);
     expect(kernel_btf_exists(btf) && !kernel_btf_was_opened(btf));
     const struct ctype *task = kernel_btf_type(btf, BTF_STRUCTS, "task_struct");
@@ -75,7 +75,6 @@ TEST_EVERYWHERE(btf_finds_members_functions_enumerators_and_variables) {
     expect_text(spelled(symbol.type->target), "ssize_t");
     expect(kernel_btf_function(btf, "vmlinux", "_printk", &symbol));
     expect_text(spelled(symbol.type), "int(const char *, ...)");
-    expect(kernel_btf_variable(btf, NULL, "runqueues", &symbol) && symbol.per_cpu);
 
     struct strbuf text = {0};
     ctype_print_definition(&text, kernel_btf_type(btf, BTF_STRUCTS, "path"));
@@ -111,14 +110,14 @@ static struct btf *sample_btf(void) {
     return made;
 }
 
-TEST(btf_file_gives_user_pointers_and_resolves_declarations) {
+TEST(btf_file_passes_over_tags_and_resolves_declarations) {
     struct btf *made = sample_btf();
     uint32_t size;
     const void *bytes = LIBBPF(btf__raw_data)(made, &size);
     save_bytes("types", bytes, size);
     struct kernel_btf *btf = kernel_btf_new("types");
     const struct ctype *outer = kernel_btf_type(btf, BTF_STRUCTS, "outer");
-    expect(member_of(outer, "text").type->is_user && !member_of(outer, "next").type->is_user);
+    expect_text(spelled(member_of(outer, "text").type), "char *");
     expect_int(ctype_size(member_of(outer, "next").type->target), 64);
     expect_int(ctype_align(member_of(outer, "next").type->target), 64);
     expect_int(member_of(outer, "bits").bit_offset, 128);

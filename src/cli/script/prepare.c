@@ -2,6 +2,7 @@
 #include "cli/script/request.h"
 
 #include "cli/tools/toolbox.h"
+#include "lang/lexer.h"
 #include "sym/procfs.h"
 #include "sys/file.h"
 
@@ -38,18 +39,38 @@ bool find_source(struct script_request *r, const struct command *command, struct
     return true;
 }
 
-static bool is_declared(const struct checked_script *script, const char *word) {
-    size_t length = strcspn(word + 2, "=");
+static bool is_declared(const struct checked_script *script, const char *name) {
+    size_t length = strcspn(name, "=");
     vec_each (option, &script->options)
-        if (strncmp(option->name, word + 2, length) == 0 && !option->name[length])
+        if (strncmp(option->name, name, length) == 0 && !option->name[length])
             return true;
     return false;
 }
 
+/* An option whose dashes a word processor has replaced would pass for an operand. */
+static bool check_dashes(const struct script_request *r, struct compilation *c) {
+    vec_each (word, &r->compile.positional) {
+        const char *hint, *name = *word;
+        size_t size;
+        if (!typographic_name(name))
+            continue;
+        const char *stray = describe_stray(c->compiler.arena, name, &hint, &size);
+        name += size + strspn(name + size, "-");
+        if (!is_declared(c->script, name))
+            continue;
+        span_report(&c->messages, (struct span){0}, SEVERITY_ERROR, r->compile.color, stray,
+                    arena_printf(c->compiler.arena, "type --%s, with plain hyphens", name));
+        return false;
+    }
+    return true;
+}
+
 bool check_named_options(const struct script_request *r, struct compilation *c) {
+    if (!check_dashes(r, c))
+        return false;
     struct strbuf unexpected = {0};
     vec_each (word, &r->compile.named)
-        if (!is_declared(c->script, *word))
+        if (!is_declared(c->script, *word + 2))
             strbuf_printf(&unexpected, "%s%.*s",
                           unexpected.len ? ", " : "unexpected program command line options: ",
                           (int)strcspn(*word, "="), *word);

@@ -4,6 +4,8 @@
 #include "lang/checker.h"
 #include "lower/lowerer.h"
 
+enum { LAST_SIGNAL = 64 };
+
 extern const struct builtin task_builtins[], probe_builtins[], output_builtins[], string_builtins[],
     name_builtins[], stack_builtins[], map_builtins[], aggregate_builtins[],
     compile_time_builtins[], kernel_builtins[];

@@ -12,10 +12,10 @@ static const struct type *check_truth(struct checker *k, struct node *call) {
 
 static const struct type *check_sizeof(struct checker *k, struct node *call) {
     const struct type *type = check_type_or_value(k, kid(call, 0));
-    if (type && type->kind == TYPE_STRUCT && !ctype_is_complete(type->ctype))
-        refuse(k, call, "define it in the script", "%s is declared but not defined",
-               name_of(k, type));
-    return type ? make_constant(call, &type_uint64, type_c_size(type)) : NULL;
+    if (!type)
+        return NULL;
+    require_defined(k, call, type);
+    return make_constant(call, &type_uint64, type_c_size(type));
 }
 
 /* Follows `a.b.c` from the type, and moves that on to the member's. */
@@ -94,27 +94,32 @@ static const struct type *check_default_length(struct checker *k, struct node *c
     return make_literal(k, call, k->settings->max_strlen, false);
 }
 
+static const char *format_constants(struct checker *k, const struct node *call) {
+    const format_vec *format = call->detail;
+    struct strbuf text = {0};
+    for (size_t i = 0; i < format->len; i++) {
+        const struct node *value = kid(call, i + 1);
+        strbuf_add(&text, format->items[i].text, format->items[i].text_size);
+        if (value && value->text)
+            strbuf_puts(&text, value->text);
+        else if (value)
+            strbuf_printf(&text, format->items[i].letter == 'x' ? "%lx" : "%ld", value->number);
+    }
+    const char *copy = arena_strdup(k->arena, strbuf_text(&text));
+    strbuf_free(&text);
+    return copy;
+}
+
 /* Until the last round a type may still change, and with it the arm of `if comptime` that is taken.
  */
 static const struct type *check_fail(struct checker *k, struct node *call) {
     check_formatted(k, call);
     if (k->is_dead || !k->is_last_round)
         return k->is_dead ? &type_void : NULL;
-    const char *message = "";
-    const format_vec *format = call->detail;
-    for (size_t i = 0; i < format->len; i++) {
-        const struct node *value = kid(call, i + 1);
-        message = arena_printf(k->arena, "%s%.*s", message, (int)format->items[i].text_size,
-                               format->items[i].text);
-        if (value && !value->is_constant)
-            refuse(k, value, NULL, "The arguments of fail() must be literals");
-        if (value)
-            message = value->text ? arena_printf(k->arena, "%s%s", message, value->text)
-                                  : arena_printf(k->arena,
-                                                 format->items[i].letter == 'x' ? "%s%lx" : "%s%ld",
-                                                 message, value->number);
-    }
-    refuse(k, call, NULL, "%s", message);
+    for (size_t i = 1; i < call->kids.len; i++)
+        if (!kid(call, i)->is_constant)
+            refuse(k, kid(call, i), NULL, "The arguments of fail() must be literals");
+    refuse(k, call, NULL, "%s", format_constants(k, call));
 }
 
 static const struct type *check_kfunc(struct checker *k, struct node *call) {
@@ -138,15 +143,15 @@ static const char *given_option(const struct checker *k, const char *name) {
 }
 
 static void declare_option(struct checker *k, const struct node *call) {
-    struct named_option option = {kid(call, 0)->text,
-                                  call->kids.len > 2 ? kid(call, 2)->text : NULL};
-    vec_each (known, &k->script->options) {
-        if (streq(known->name, option.name)) {
-            known->help = known->help ? known->help : option.help;
-            return;
-        }
+    const char *name = kid(call, 0)->text;
+    struct hashmap_entry *known = hashmap_entry(&k->option_counts, name, strlen(name));
+    if (!known->number) {
+        vec_push_in(k->arena, &k->script->options, (struct named_option){name});
+        known->number = k->script->options.len;
     }
-    vec_push_in(k->arena, &k->script->options, option);
+    struct named_option *option = &k->script->options.items[known->number - 1];
+    if (!option->help && call->kids.len > 2)
+        option->help = kid(call, 2)->text;
 }
 
 static const struct type *read_option(struct checker *k, struct node *value,
@@ -161,6 +166,12 @@ static const struct type *read_option(struct checker *k, struct node *value,
     if (type->kind == TYPE_INTEGER && *given &&
         !parse_integer_literal(given + 1 + is_negative, &number))
         return make_literal(k, value, is_negative ? -number : number, is_negative && number);
+    if (*given && typographic_name(given + 1)) {
+        const char *hint;
+        size_t size;
+        const char *stray = describe_stray(k->arena, given + 1, &hint, &size);
+        compile_error(k->compiler, (struct span){0}, hint, "%s in the value of --%s", stray, name);
+    }
     compile_error(k->compiler, (struct span){0}, NULL, "The option --%s needs %s, as in --%s=%s",
                   name,
                   type->kind == TYPE_BOOL     ? "true or false"

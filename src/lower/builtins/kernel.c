@@ -3,8 +3,6 @@
 
 #include "arch/constants.h"
 
-enum { LAST_SIGNAL = 64 };
-
 static void require_struct(struct checker *k, const struct node *call, const struct node *argument,
                            const char *name, bool may_be_whole) {
     const struct type *type = argument->type,

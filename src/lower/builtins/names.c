@@ -7,7 +7,7 @@
 
 #include <arpa/inet.h>
 
-enum { ERROR_TEXT_SIZE = 64, LAST_ERROR = 133, LAST_SIGNAL = 64, NAME_SIZE = 32 };
+enum { ERROR_TEXT_SIZE = 64, LAST_ERROR = 133, NAME_SIZE = 32 };
 
 static const struct type ksym_type = {TYPE_KSYM}, usym_type = {TYPE_USYM}, inet_type = {TYPE_INET};
 static const struct type macaddr_type = {TYPE_MACADDR};

@@ -158,7 +158,8 @@ static struct value lower_join(struct lowerer *l, const struct node *call) {
     return no_value();
 }
 
-/* The first exit() decides the status. It turns the probes off itself, so no event follows it. */
+/* The first code that is not 0 is the status. exit() turns the probes off itself, so no event
+ * follows it. */
 static struct value lower_exit(struct lowerer *l, const struct node *call) {
     struct ir_function *fn = l->fn;
     ir_ref code = call->kids.len ? lower_scalar(l, kid(call, 0)) : NULL;

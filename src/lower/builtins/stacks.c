@@ -6,12 +6,11 @@
 enum { DEFAULT_DEPTH = 127, MAX_DEPTH = 1024, PAGE = 4096 };
 
 static const struct type *check_stack(struct checker *k, struct node *call) {
-    static const char *const modes[] = {"bpftrace", "perf", "raw", "build_id", NULL};
     struct type stack = {strchr(call->name, 'u') ? TYPE_USTACK : TYPE_KSTACK, DEFAULT_DEPTH,
                          .stack_mode = k->settings->stack_mode};
     struct node *first = kid(call, 0), *depth = kid(call, 1);
     if (first && (depth || (node_is_word(first) && stack_mode_named(first->name) >= 0)))
-        stack.stack_mode = word_argument(k, first, modes);
+        stack.stack_mode = word_argument(k, first, stack_modes);
     else
         depth = first;
     if (stack.kind == TYPE_KSTACK && stack.stack_mode == STACK_BUILD_ID && depth != first)

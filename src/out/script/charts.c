@@ -1,9 +1,11 @@
 /* Histograms and time series, drawn in text. */
 #include "out/script/views.h"
 
+#include "sys/clock.h"
+
 #include <time.h>
 
-enum { LABEL_WIDTH = 16, BAR_WIDTH = 52, PLOT_WIDTH = 53, NS_PER_SECOND = 1000000000 };
+enum { LABEL_WIDTH = 16, BAR_WIDTH = 52, PLOT_WIDTH = 53 };
 
 /* A bound is m * 2^p with m below 2^(bits + 1). Each whole ten in p becomes a suffix. */
 static void write_power_bound(struct strbuf *out, uint64_t bound, unsigned bits) {
@@ -60,15 +62,15 @@ void write_histogram(struct strbuf *out, const struct table *table, const struct
 
 void write_point_time(struct strbuf *out, const struct table *table, size_t age, const char *format,
                       int decimals) {
-    uint64_t start = table->newest - age * table->interval, unit = NS_PER_SECOND;
-    time_t seconds = (time_t)(start / NS_PER_SECOND);
+    uint64_t start = table->newest - age * table->interval, unit = NS_PER_SEC;
+    time_t seconds = (time_t)(start / NS_PER_SEC);
     struct tm local;
     strbuf_advance(out,
                    strftime(strbuf_reserve(out, 64), 64, format, localtime_r(&seconds, &local)));
     for (int i = 0; i < decimals; i++)
         unit /= 10;
     if (decimals)
-        strbuf_printf(out, ".%0*lu", decimals, start % NS_PER_SECOND / unit);
+        strbuf_printf(out, ".%0*lu", decimals, start % NS_PER_SEC / unit);
 }
 
 static __int128_t wide(const struct datum *number) {
@@ -91,10 +93,10 @@ struct plot {
 static struct plot plot_of(const struct table *table, const struct table_row *row) {
     uint64_t interval = table->interval;
     struct plot plot = {(__int128_t)UINT64_MAX, INT64_MIN,
-                        interval >= NS_PER_SECOND ? 0
-                        : interval >= 1000000     ? 3
-                        : interval >= 1000        ? 6
-                                                  : 9};
+                        interval >= NS_PER_SEC  ? 0
+                        : interval >= NS_PER_MS ? 3
+                        : interval >= NS_PER_US ? 6
+                                                : 9};
     plot.indent = (int)strlen("hh:mm:ss ") + (plot.decimals ? 1 + plot.decimals : 0);
     for (const struct series_point *point = row->points; point < row->points + row->count;
          point++) {

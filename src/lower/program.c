@@ -1,7 +1,6 @@
 /* One program: what comes before and after the probe's own code. */
 #include "lower/lowerer.h"
 
-#include "arch/constants.h"
 #include "arch/registers.h"
 #include "ir/passes.h"
 
@@ -10,85 +9,12 @@
 /* More variables than this would spill past the stack anyway. */
 enum { MAX_LEAN_VARIABLES = 48 };
 
-/* Offsets in the record of a system call's tracepoint. */
-enum { SYSCALL_NUMBER_FIELD = 8, FIRST_SYSCALL_FIELD = 16 };
-
-ir_ref current_ids(struct lowerer *l, bool in_first_namespace) {
-    const struct host *host = l->compiler->host;
-    struct ir_function *fn = l->fn;
-    if (in_first_namespace || !host->pid_namespace_inode)
-        return ir_call_stable(fn, BPF_FUNC_get_current_pid_tgid);
-    ir_ref device = ir_const(fn, (int64_t)host->pid_namespace_device),
-           inode = ir_const(fn, (int64_t)host->pid_namespace_inode);
-    ir_call(fn, BPF_FUNC_get_ns_current_pid_tgid,
-            IR_ARGS(device, inode, word_buffer(l).base, ir_const(fn, 8)));
-    return ir_load(fn, word_buffer(l), 8);
-}
-
-ir_ref current_pid(struct lowerer *l) {
-    return ir_binary_imm(l->fn, IR_SHR, current_ids(l, false), 32);
-}
-
-int64_t task_offset(struct lowerer *l, const char *member, const char *inner) {
-    const struct ctype *task = kernel_btf_type(l->compiler->host->btf, BTF_STRUCTS, "task_struct");
-    struct ctype_member outer, found = {0};
-    if (!task || !ctype_find_member(task, member, &outer) ||
-        (inner && !ctype_find_member(outer.type, inner, &found)))
-        return -1;
-    return (int64_t)(outer.bit_offset + found.bit_offset) / 8;
-}
-
-static bool is_dispatcher(const struct program *program) {
-    return program->kind == PROGRAM_SYSCALL_ENTRY || program->kind == PROGRAM_SYSCALL_EXIT;
-}
-
-/* The raw tracepoints get the registers, and then the number on entry or the result on exit. */
-ir_ref syscall_argument(struct lowerer *l, int64_t offset) {
-    bool is_entry = l->program->kind == PROGRAM_SYSCALL_ENTRY,
-         is_number = offset == SYSCALL_NUMBER_FIELD;
-    if (is_entry == is_number)
-        return context_word(l, 8);
-    int reg = is_number ? arch_calls.syscall_number
-                        : arch_calls.syscall_arguments[(offset - FIRST_SYSCALL_FIELD) / 8];
-    return read_number(l, ir_binary_imm(l->fn, IR_ADD, context_word(l, 0), reg), SPACE_KERNEL,
-                       is_number ? 4 : 8);
-}
-
-/* The number of the point for this system call, plus one; 0 if the probe does not want it. */
-static ir_ref look_up_syscall(struct lowerer *l) {
-    int count = syscall_limit();
-    uint16_t *table = arena_array(l->fn->arena, uint16_t, count + 1);
-    vec_each (point, &l->program->points)
-        table[syscall_of(point, l->program->kind)] = point - l->program->points.items + 1;
-    ir_ref start = constant_place(l, table, (count + 1) * sizeof(*table)).base;
-    ir_ref entry =
-        ir_load(l->fn,
-                (struct ir_place){ir_index(l->fn, start, syscall_argument(l, SYSCALL_NUMBER_FIELD),
-                                           count, sizeof(*table))},
-                sizeof(*table));
-    entry->stable = true;
-    return entry;
-}
-
 ir_ref point_number(struct lowerer *l) {
     if (is_dispatcher(l->program))
-        return ir_binary_imm(l->fn, IR_SUB, look_up_syscall(l), 1);
+        return dispatched_point(l);
     ir_ref cookie = ir_call(l->fn, BPF_FUNC_get_attach_cookie, IR_ARGS(l->frame.context));
     cookie->stable = true;
     return cookie;
-}
-
-/* A 32-bit caller's numbers mean other calls, and the tracepoints that we stand for ignore it. */
-static void filter_syscalls(struct lowerer *l, struct ir_block *skip) {
-    int64_t flags = task_offset(l, "thread_info", arch_calls.compat.field);
-    if (flags < 0)
-        compile_error(l->compiler, current_span(l), "set BPFTRACE_FAST_PATHS=0",
-                      "The kernel's BTF does not describe struct thread_info");
-    ir_jump_if(l->fn, IR_EQ, look_up_syscall(l), 0, skip);
-    struct ir_place word = {ir_call_stable(l->fn, BPF_FUNC_get_current_task_btf), (int32_t)flags};
-    ir_jump_if(l->fn, IR_NE,
-               ir_binary_imm(l->fn, IR_AND, ir_load(l->fn, word, 4), 1 << arch_calls.compat.bit), 0,
-               skip);
 }
 
 /* Jumps to `skip` for a firing that is not the script's business. */
