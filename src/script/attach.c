@@ -3,6 +3,7 @@
 #include "sys/closer.h"
 #include "sys/file.h"
 #include "sys/privilege.h"
+#include "tracefs/tracefs.h"
 
 #include <bpf/bpf.h>
 #include <sys/syscall.h>
@@ -125,6 +126,18 @@ static bool suits_kprobe_multi(const struct program *program) {
     return suits;
 }
 
+/* An event that a user has defined is no raw tracepoint, though it may share the name of one. */
+static bool is_dynamic_event(const struct point *point) {
+    struct strbuf all = {0};
+    struct error none;
+    char *name = xasprintf(":%s/%s", point->target, point->function);
+    tracefs_read("dynamic_events", &all, &none);
+    bool is_listed = strstr(strbuf_text(&all), name) != NULL;
+    free(name);
+    strbuf_free(&all);
+    return is_listed;
+}
+
 /* Tries a way that not every kernel has. If it fails, it leaves nothing behind. */
 static bool attach_quickly(struct attachments *a, const struct program *program, int *fd) {
     bool (*link)(struct attachments *, const struct program *, int) = link_raw_tracepoint;
@@ -135,7 +148,7 @@ static bool attach_quickly(struct attachments *a, const struct program *program,
     } else if (suits_kprobe_multi(program)) {
         link = link_kprobes;
         type = (struct program_type){BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI};
-    } else if (!program->may_be_raw) {
+    } else if (!program->may_be_raw || is_dynamic_event(&program->points.items[0])) {
         return false;
     }
     size_t links = a->links.len;
@@ -185,7 +198,7 @@ static bool attach_program(struct attachments *a, const struct program *program,
         return provider_in(first->provider, IN_FUNCTION_HOOKS) && a->failed_at.source &&
                !a->kernel->was_too_complex && tolerate(a, first, err);
     }
-    if (program->kind == PROGRAM_SYSCALL_ENTRY || program->kind == PROGRAM_SYSCALL_EXIT)
+    if (is_dispatcher(program))
         return link_raw_tracepoint(a, program, *fd) ||
                fail(err, errno, NULL, "cannot attach to the system calls");
     bool awaits_address = program->kind == PROGRAM_ATTACHED &&
@@ -245,9 +258,9 @@ bool attach_watch(struct attachments *a, const struct point *point, uint64_t add
                   struct error *err) {
     const struct object *object = a->kernel->object;
     struct point placed = *point;
-    struct watch watch = {placed.address = address};
+    struct watch watch = {point, placed.address = address};
     vec_each (known, &a->watches)
-        if (known->address == address && known->links.len)
+        if (known->address == address && known->point == point)
             return true;
     size_t i = 0;
     while (object->programs.items[i].kind != PROGRAM_ATTACHED ||
@@ -255,14 +268,21 @@ bool attach_watch(struct attachments *a, const struct point *point, uint64_t add
         i++;
     bool ok = attach_perf_point(a, a->programs[i], &placed, 0, a->pid ? a->pid : a->child_pid,
                                 &watch.links, err);
-    vec_push(&a->watches, watch);
+    if (watch.links.len)
+        vec_push(&a->watches, watch);
     return ok;
 }
 
 void detach_watch(struct attachments *a, uint64_t address) {
-    vec_each (watch, &a->watches)
-        while (watch->address == address && watch->links.len)
-            close(watch->links.items[--watch->links.len]);
+    for (size_t i = a->watches.len; i-- > 0;) {
+        struct watch *watch = &a->watches.items[i];
+        if (watch->address != address)
+            continue;
+        vec_each (link, &watch->links)
+            close(*link);
+        vec_free(&watch->links);
+        *watch = a->watches.items[--a->watches.len];
+    }
 }
 
 void detach_all(struct attachments *a) {

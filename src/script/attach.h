@@ -7,6 +7,7 @@
 #include "sys/cpus.h"
 
 struct watch {
+    const struct point *point;
     uint64_t address;
     int_vec links;
 };

@@ -30,7 +30,8 @@ uint64_t drain_events(struct session *s) {
 static bool is_interrupted(void) {
     sigset_t pending;
     return sigpending(&pending) == 0 &&
-           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+            sigismember(&pending, SIGHUP));
 }
 
 /* Once, at the start: an event that came between a print and its clear would be lost. */

@@ -7,11 +7,14 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+enum { LEAST_LOG = 4096, LARGEST_LOG = UINT32_MAX >> 2 }; /* the kernel refuses a larger one */
+
 static bool create_map(struct kernel_object *k, size_t number, struct error *err) {
     const struct kernel_map *map = &k->object->kernel_maps.items[number];
     if (!map->max_entries)
         return true;
-    k->maps[number] = kernel_map_create(map->type, map->name, map->key_size, map->value_size, map->max_entries, map->flags);
+    k->maps[number] = kernel_map_create(map->type, map->name, map->key_size, map->value_size,
+                                        map->max_entries, map->flags);
     if (k->maps[number] >= 0)
         return true;
     fail(err, errno,
@@ -37,9 +40,9 @@ static bool map_into_memory(struct kernel_object *k, size_t number, uint8_t **ou
 bool kernel_object_create(struct kernel_object *k, const struct object *object,
                           struct machine *machine, struct error *err) {
     size_t count = object->kernel_maps.len;
-    *k = (struct kernel_object){
-        object, machine, memset(xcalloc(count, sizeof(int)), -1, count * sizeof(int))};
- k->loading = (struct load_context){k->maps, settings_license(&object->settings), .btf = -1};
+    *k = (struct kernel_object){object, machine,
+                                memset(xcalloc(count, sizeof(int)), -1, count * sizeof(int))};
+    k->loading = (struct load_context){k->maps, settings_license(&object->settings), .btf = -1};
     for (size_t i = 0; i < count; i++)
         if (!create_map(k, i, err))
             return false;
@@ -143,6 +146,24 @@ static void explain_refusal(struct kernel_object *k, const struct program *progr
              "The kernel's verifier refused this: %s", complaint);
 }
 
+/* Loads a refused program again, now with the log, which is slow. The reason is at its end, and
+ * before Linux 6.4 the end is what a log that is too small loses. */
+static char *verifier_log(struct kernel_object *k, const struct bytecode *code,
+                          enum bpf_prog_type type, const char *name,
+                          struct bpf_prog_load_opts options) {
+    options.log_level = 1;
+    for (uint64_t size = MAX(k->object->settings.log_size, LEAST_LOG);; size *= 8) {
+        options.log_size = MIN(size, LARGEST_LOG);
+        options.log_buf = xcalloc(options.log_size, 1);
+        int fd = bytecode_load(&k->loading, code, type, name, options);
+        bool lacks_end = fd < 0 && errno == ENOSPC && !strstr(options.log_buf, "\nprocessed ");
+        close_if_open(fd);
+        if (!lacks_end || size >= LARGEST_LOG)
+            return options.log_buf;
+        free(options.log_buf);
+    }
+}
+
 int load_program(struct kernel_object *k, const struct program *program, struct program_type type,
                  struct error *err) {
     const struct point *point = &program->points.items[0];
@@ -153,13 +174,10 @@ int load_program(struct kernel_object *k, const struct program *program, struct 
         return -1;
     const char *name = point->function[0] ? point->function : point->provider_name;
     int fd = bytecode_load(&k->loading, code, type.type, name, options), cause = errno;
-    if (fd < 0) { /* again, now with the log, which is slow */
-        options.log_size = MIN(MAX(k->object->settings.log_size, 4096), 1 << 30);
-        options.log_buf = xcalloc(options.log_size, 1);
-        options.log_level = 1;
-        close_if_open(bytecode_load(&k->loading, code, type.type, name, options));
-        explain_refusal(k, program, cause, options.log_buf, err);
-        free(options.log_buf);
+    if (fd < 0) {
+        char *log = verifier_log(k, code, type.type, name, options);
+        explain_refusal(k, program, cause, log, err);
+        free(log);
     }
     close_if_open(point->program_id ? (int)options.attach_prog_fd : -1);
     return MAX(fd, -1);

@@ -32,7 +32,8 @@ bool pauses_guard(struct pauses *pauses, struct control *control, pid_t target, 
 }
 
 void pauses_end_one(struct pauses *pauses) {
-    send_signal(pauses, SIGCONT);
+    if (__atomic_load_n(&pauses->control->pauses, __ATOMIC_SEQ_CST) <= 1)
+        send_signal(pauses, SIGCONT);
     __atomic_fetch_sub(&pauses->control->pauses, 1, __ATOMIC_SEQ_CST);
 }
 

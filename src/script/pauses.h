@@ -16,7 +16,7 @@ struct pauses {
 
 /* Call it before anything is attached. */
 bool pauses_guard(struct pauses *pauses, struct control *control, pid_t target, struct error *err);
-/* Lets the target go on after one pause. */
+/* Ends one pause. The target goes on after the last. */
 void pauses_end_one(struct pauses *pauses);
 /* Ends the pauses whose records were lost. */
 void pauses_end_lost(struct pauses *pauses);

@@ -183,6 +183,7 @@ bool session_begin(struct session *s) {
     struct control *control = control_of(s);
     bool banner_is_buffered =
         !compat_since(s->settings, 24) && s->options->format != FORMAT_FOLDED && !s->options->page;
+    s->has_begun = true;
     control->start_time = clock_ns(CLOCK_BOOTTIME);
     control->tai_offset = clock_ns(CLOCK_TAI) - control->start_time;
     if (banner_is_buffered)

@@ -81,7 +81,7 @@ int served_close(struct session *s) {
     if (!s)
         return 0;
     int status = 0;
-    if (s->costs) {
+    if (s->has_begun) {
         session_stop(s);
         if (!s->has_failed)
             session_end(s, true);

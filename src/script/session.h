@@ -21,7 +21,7 @@ struct session {
     const struct settings *settings;
     struct output *out;
     struct error *err; /* the first failure, which ends the run */
-    bool has_failed;
+    bool has_begun, has_failed;
     struct view_style style;
 
     struct loop *loop;

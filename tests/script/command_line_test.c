@@ -34,6 +34,13 @@ TEST(a_script_runs_as_people_save_it) {
     expect_text(TROWEL("-q", "saved.bt").out, "3\n\n\n");
 }
 
+TEST(pasted_blanks_change_no_header_continuation_or_column) {
+    save_file("saved.h", "#define\u202fN 1 + \\\u00a0\n1\n");
+    save_file("saved.bt", "#include \"saved.h\"\n#define M N + \\ \u00a0\n1\nBEGIN { print(M); }");
+    expect_text(TROWEL("-q", "saved.bt").out, "3\n\n\n");
+    expect_text(TROWEL("-e", "\ufeffBEGIN { $x }").err, TROWEL("-e", "BEGIN { $x }").err);
+}
+
 TEST(a_typographic_character_is_named_wherever_it_stands) {
     static const char *const cases[][2] = {
         {"#include \u201ca.h\u201d\n", "quote \u201c (U+201C)"},
@@ -50,6 +57,18 @@ TEST(a_typographic_character_is_named_wherever_it_stands) {
         expect_contains(r.err, "HINT: type a plain ");
         expect_int(count_matches(r.err, "ERROR"), 1);
     }
+}
+
+TEST(a_typographic_character_is_named_in_strings_and_options) {
+    const char *hint = "it holds a typographic quote";
+    expect_contains(TROWEL("-e", "BEGIN { printf(\"%s\u201d, \"b\"); }").err, hint);
+    expect_contains(TROWEL("-e", "BEGIN { printf(\"a\u201f); }").err, hint);
+    const char *dash = "ERROR: typographic dash \u2013 (U+2013)",
+               *script = "BEGIN { print((getopt(\"n\", 1), $#)); }";
+    expect_contains(TROWEL("-e", "BEGIN { printf(\"%\u20135d\", 1); }").err, dash);
+    expect_contains(TROWEL("-e", script, "--", "--n=\u20135").err, dash);
+    expect_contains(TROWEL("-e", script, "--", "\u2013n=5").err, dash);
+    expect_line(TROWEL("-e", script, "--", "\u2013other").out, "(1, 1)");
 }
 
 TEST(a_locale_changes_no_number) {
@@ -100,6 +119,15 @@ TEST(a_signal_runs_end_and_prints_the_maps) {
     r = job_finish(&job, SIGUSR1);
     expect_line(r.out, "self:signal:SIGUSR1");
     expect_status(&r, 4);
+}
+
+TEST(a_hangup_ends_a_long_loop_in_begin) {
+    signal(SIGHUP, SIG_DFL);
+    struct job job = START("trowel", "-e",
+                           "BEGIN { warnf(\"begun\"); for ($i : 0..1 << 62) { printf(\"\"); } } "
+                           "END { print(\"end\"); }");
+    job_await(&job, "begun");
+    expect_line(job_finish(&job, SIGHUP).out, "end");
 }
 
 TEST(a_child_is_ended_with_the_run_and_its_status_is_not_ours) {

@@ -97,6 +97,21 @@ GUEST_TEST(fentry_has_typed_arguments_and_paths) {
         "(1, kfunc:vmlinux:security_file_open, /null)\n2\n(3, 0, security_file_open)\n4\n");
 }
 
+GUEST_TEST(a_refusal_is_explained_whatever_the_size_of_the_log) {
+    const char *script =
+        "fentry:vfs_read { unroll(20) { @[pid] = count(); } print(path(args.file.f_path)); }";
+    setenv("BPFTRACE_LOG_SIZE", "4096", 1);
+    expect_contains(TROWEL("-e", script).err, "path() cannot be used in");
+}
+
+GUEST_TEST(a_dynamic_event_is_not_taken_for_the_tracepoint_of_its_name) {
+    const char *events = "/sys/kernel/tracing/dynamic_events";
+    expect_int(shell("echo p:mine/sys_enter vfs_read >>%s", events).status, 0);
+    struct result r = TROWEL("--dry-run", "-e", "t:mine:sys_enter { @ = count(); }");
+    shell("for try in {1..100}; do echo -:mine/sys_enter >>%s && break; sleep 0.1; done", events);
+    expect_contains(r.err, "Cannot attach tracepoint:mine:sys_enter");
+}
+
 GUEST_TEST(a_modules_functions_and_types_are_known) {
     const char *script = "fentry:ext4:ext4_file_open /pid == cpid/ { @size = ((struct ext4_sb_info "
                          "*)args.inode->i_sb->s_fs_info)->s_inode_size; } "

@@ -143,6 +143,13 @@ TEST_EVERYWHERE(a_watchpoint_follows_an_argument) {
                 "@writes: 6\n");
 }
 
+TEST(two_watchpoints_share_an_address) {
+    expect_text(
+        traced("w:watch_this+arg0:8:w { @a = count(); } w:watch_this+arg0:8:w { @b = count(); }",
+               TRACED " watch 6"),
+        "@a: 6\n@b: 6\n");
+}
+
 /* A kernel under any lockdown refuses write_user, so this needs the guest. */
 GUEST_TEST(unsafe_functions_change_the_target) {
     struct result r = TROWEL("-q", "--unsafe", "-e",

@@ -114,6 +114,14 @@ TEST(serve_counts_what_it_leaves_out) {
     job_finish(&s.job, SIGTERM);
 }
 
+TEST(serve_gives_each_script_its_own_name) {
+    save_file("a.bt", "BEGIN { }");
+    save_file("a_2.bt", "BEGIN { }");
+    struct server s = SERVE("a_2.bt", "a.bt", "a.bt");
+    expect_line(fetch(&s, "metrics"), "trowel_script_running{script=\"a_3\"} 1");
+    job_finish(&s.job, SIGTERM);
+}
+
 TEST(serve_gives_each_script_its_own_arguments) {
     save_file("mine.bt", "BEGIN { @n = $1 + getopt(\"more\", 0); }");
     struct server s =

@@ -101,6 +101,13 @@ static bool read_arguments(struct job *job, struct error *err) {
     return false;
 }
 
+static bool is_taken(const struct job *job, const char *name) {
+    vec_each (script, &job->serving.scripts)
+        if (streq(script->name, name))
+            return true;
+    return false;
+}
+
 static const char *name_of(struct job *job, const struct entry *entry) {
     const char *file = entry->request.program || streq(entry->request.path, "-")
                            ? "script"
@@ -108,10 +115,8 @@ static const char *name_of(struct job *job, const struct entry *entry) {
     const char *base =
                    arena_copy(&job->arena, file, strlen(file) - (ends_with(file, ".bt") ? 3 : 0)),
                *name = base;
-    for (size_t i = 0, number = 2; i < job->serving.scripts.len; i++) {
-        if (streq(job->serving.scripts.items[i].name, name))
-            name = arena_printf(&job->arena, "%s_%zu", base, number++);
-    }
+    for (int number = 2; is_taken(job, name); number++)
+        name = arena_printf(&job->arena, "%s_%d", base, number);
     return name;
 }
 
