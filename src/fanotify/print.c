@@ -1,6 +1,7 @@
 #include "fanotify/print.h"
 
 #include "base/escape.h"
+#include "tracefs/printer.h"
 
 #include <sys/sysmacros.h>
 
@@ -42,25 +43,8 @@ static void json_close(struct strbuf *out, const char *bracket) {
     strbuf_puts(out, bracket);
 }
 
-/* Whether it is printable ASCII without a backslash, tested eight bytes at a time. */
-static bool is_surely_plain(const char *text, size_t length) {
-    const uint64_t ones = UINT64_MAX / 0xff;
-    uint64_t word, odd = 0;
-    if (length < sizeof(word))
-        return false;
-    for (size_t at = 0; at < length; at += sizeof(word)) {
-        memcpy(&word, text + MIN(at, length - sizeof(word)), sizeof(word));
-        odd |= word | (word + ones) | (word - ' ' * ones) | ((word ^ '\\' * ones) - ones);
-    }
-    return !(odd & 0x80 * ones);
-}
-
 static void add_name(struct strbuf *out, const char *name) {
-    size_t length = strlen(name);
-    if (is_surely_plain(name, length))
-        strbuf_add(out, name, length);
-    else
-        escape_text(out, name, length);
+    print_name(name, strlen(name), out);
 }
 
 static void add_time(struct strbuf *out, struct timespec time, int style) {

@@ -1,6 +1,7 @@
 #include "ftrace/instance.h"
 
 #include "base/text.h"
+#include "sys/cpus.h"
 #include "sys/file.h"
 #include "tracefs/settings.h"
 #include "tracefs/tracefs.h"
@@ -93,6 +94,11 @@ bool instance_read_stats(const struct instance *instance, int cpu, struct strbuf
     bool ok = read_file_at(instance->root, path, out);
     free(path);
     return ok;
+}
+
+void instance_read_all_stats(const struct instance *instance, struct strbuf *out) {
+    for (int cpu = 0, count = cpus_possible(); cpu < count; cpu++)
+        instance_read_stats(instance, cpu, out);
 }
 
 uint32_t instance_page_size(const struct instance *instance) {

@@ -48,6 +48,8 @@ bool instance_set_lasting(const struct instance *instance, const char *file, con
                           struct error *err);
 /* Appends the statistics of a CPU's buffer. */
 bool instance_read_stats(const struct instance *instance, int cpu, struct strbuf *out);
+/* The same for every CPU. */
+void instance_read_all_stats(const struct instance *instance, struct strbuf *out);
 /* The size of the pages that its ring buffer hands out. */
 uint32_t instance_page_size(const struct instance *instance);
 

@@ -117,10 +117,6 @@ struct sampling {
     uint64_t worst_ns;
 };
 
-static uint64_t field_of(const struct trace_event *event, const char *name) {
-    return event_number(&event->data, event_format_field(event->type->format, name));
-}
-
 static void describe_moment(char *out, size_t size, const char *what, uint64_t time) {
     snprintf(out, size, "%s at %lu.%06lu", what, time / NS_PER_SEC, time % NS_PER_SEC / NS_PER_US);
 }
@@ -131,15 +127,18 @@ static uint64_t read_sample(const char *tracer, const struct trace_event *event,
     uint64_t latency, span;
     const char *began = "within a window that opened", *ended = "that window closed";
     if (streq(tracer, "timerlat")) {
-        span = latency = field_of(event, "timer_latency");
+        span = latency = trace_event_number(event, "timer_latency");
         began = "the timer was due";
-        ended = field_of(event, "context") ? "its thread ran" : "its interrupt ran";
+        ended = trace_event_number(event, "context") ? "its thread ran" : "its interrupt ran";
     } else if (streq(tracer, "osnoise")) {
-        latency = field_of(event, "max_sample") * NS_PER_US;
-        span = field_of(event, "runtime") * NS_PER_US;
+        latency = trace_event_number(event, "max_sample") * NS_PER_US;
+        span = trace_event_number(event, "runtime") * NS_PER_US;
     } else {
-        latency = MAX(field_of(event, "duration"), field_of(event, "outer_duration")) * NS_PER_US;
-        uint64_t first = field_of(event, "tv_sec") * NS_PER_SEC + field_of(event, "tv_nsec");
+        latency = MAX(trace_event_number(event, "duration"),
+                      trace_event_number(event, "outer_duration")) *
+                  NS_PER_US;
+        uint64_t first =
+            trace_event_number(event, "tv_sec") * NS_PER_SEC + trace_event_number(event, "tv_nsec");
         describe_moment(sample->began, sizeof(sample->began),
                         "no sooner than the first gap, Unix time", first);
         describe_moment(sample->ended, sizeof(sample->ended), "within the window that closed",
@@ -173,7 +172,7 @@ static void take_event(void *context, const struct trace_event *event) {
         sampling->worst_ns = latency;
     }
     /* timerlat samples each period twice: in the interrupt, and then in the thread. */
-    if (!streq(sampling->tracer, "timerlat") || field_of(event, "context"))
+    if (!streq(sampling->tracer, "timerlat") || trace_event_number(event, "context"))
         strbuf_truncate(history, 0);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "format/tracedat/calls.h"
-#include "format/tracedat/reader.h"
+#include "format/tracedat/stats.h"
 #include "ftrace/event_setup.h"
 #include "sys/cpus.h"
 #include "sys/file.h"
@@ -124,8 +124,7 @@ static bool run_round(struct live *live, live_handler *handler, void *context) {
 static void report_losses(const struct live *live) {
     struct strbuf stats = {0};
     vec_each (instance, &live->session.instances)
-        for (int cpu = 0, count = cpus_possible(); cpu < count; cpu++)
-            instance_read_stats(instance, cpu, &stats);
+        instance_read_all_stats(instance, &stats);
     uint64_t lost = stats_lost_events(strbuf_text(&stats));
     if (lost)
         notice("%lu events were lost because they came faster than they could be printed", lost);

@@ -1,7 +1,8 @@
 #include "ftrace/recording.h"
 
+#include "base/hashmap.h"
 #include "format/tracedat/layout.h"
-#include "format/tracedat/reader.h"
+#include "format/tracedat/stats.h"
 #include "format/tracedat/writer.h"
 #include "ftrace/event_setup.h"
 #include "ftrace/tracers.h"

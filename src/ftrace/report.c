@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "format/tracedat/filter.h"
 #include "format/tracedat/reader.h"
+#include "format/tracedat/stats.h"
 #include "out/ftrace/call_summary.h"
 #include "sys/output.h"
 

@@ -3,11 +3,11 @@
 #include "ftrace/event_setup.h"
 #include "ftrace/setup.h"
 #include "ftrace/tracers.h"
+#include "sym/procfs.h"
 #include "sys/file.h"
 #include "tracefs/settings.h"
 #include "tracefs/tracefs.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -16,14 +16,13 @@ const char *kept_journal_name(const struct instance *instance) {
 }
 
 bool request_add_process(struct trace_request *request, pid_t pid, struct error *err) {
-    DIR *threads = open_listing(arena_printf(&request->arena, "/proc/%d/task", pid));
-    if (!threads)
-        return fail(err, errno == ENOENT ? 0 : errno, NULL, "there is no process %d", pid);
-    for (struct dirent *entry; (entry = readdir(threads));)
-        if (entry->d_name[0] != '.')
-            vec_push_in(&request->arena, &request->tasks, atoi(entry->d_name));
-    closedir(threads);
-    return true;
+    int_vec threads = {0};
+    bool ok = proc_list_threads(pid, &threads) ||
+              fail(err, errno == ENOENT ? 0 : errno, NULL, "there is no process %d", pid);
+    vec_each (thread, &threads)
+        vec_push_in(&request->arena, &request->tasks, *thread);
+    vec_free(&threads);
+    return ok;
 }
 
 bool check_pid_namespace(struct error *err) {

@@ -1,7 +1,7 @@
 #include "ftrace/setup.h"
 
 #include "base/text.h"
-#include "format/tracedat/reader.h"
+#include "format/tracedat/stats.h"
 #include "ftrace/event_setup.h"
 #include "ftrace/tracers.h"
 #include "sys/cpus.h"
@@ -18,8 +18,7 @@ static const char *number_text(const struct instance *instance, int64_t n) {
 
 static uint64_t unread_events(const struct instance *instance) {
     struct strbuf stats = {0};
-    for (int cpu = 0, count = cpus_possible(); cpu < count; cpu++)
-        instance_read_stats(instance, cpu, &stats);
+    instance_read_all_stats(instance, &stats);
     uint64_t count = stats_total(strbuf_text(&stats), "entries: ");
     strbuf_free(&stats);
     return count;

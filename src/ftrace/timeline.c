@@ -3,6 +3,7 @@
 #include "analyze/tracepoints.h"
 #include "format/tracedat/calls.h"
 #include "format/tracedat/reader.h"
+#include "format/tracedat/stats.h"
 #include "out/ftrace/styles.h"
 
 #include <sys/utsname.h>

@@ -1,4 +1,4 @@
-/* What a probe records: from variables, members and registers to the kernel's fetch arguments. */
+/* What a probe records: its fields, with their names and types. */
 #pragma once
 
 #include "probe/spots.h"
@@ -28,7 +28,3 @@ enum field_result probe_make_fields(struct probe_finder *finder,
 /* The arguments that a probe records when the user names none. */
 string_vec probe_usual_arguments(struct probe_finder *finder, const struct probe_request *request,
                                  struct probe_spot *spot);
-/* Why a variable cannot be read, such as "optimised out"; or NULL. */
-const char *variable_obstacle(const struct variable *variable);
-/* A type as C spells it; not escaped. */
-const char *type_text(struct arena *arena, const struct ctype *type);

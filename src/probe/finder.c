@@ -1,6 +1,7 @@
 #include "probe/finder.h"
 
 #include "arch/frames.h"
+#include "sym/kallsyms.h"
 #include "sym/kernel.h"
 #include "sym/needed.h"
 #include "sys/file.h"
@@ -178,21 +179,26 @@ struct kernel_btf *finder_btf(struct probe_finder *finder) {
     return finder->btf;
 }
 
-/* A line is "ADDRESS TYPE NAME", and for a module "\t[MODULE]". */
+static void add_if_function(struct probe_finder *finder, const struct kallsyms_line *line) {
+    struct arena *arena = &finder->arena;
+    if (!strchr("tTwW", line->type) || starts_with(line->name, "__pfx_"))
+        return;
+    const char *module =
+        line->module_len ? arena_copy(arena, line->module, line->module_len) : NULL;
+    if (!module || !(streq(module, "bpf") || starts_with(module, "__builtin")))
+        vec_push_in(
+            arena, &finder->symbols,
+            (struct kernel_function){arena_copy(arena, line->name, line->name_len), module});
+}
+
 const kernel_function_vec *finder_kernel_symbols(struct probe_finder *finder) {
     struct strbuf text = {0};
-    char *rest = !finder->symbols.len && read_file_at(AT_FDCWD, "/proc/kallsyms", &text)
-                     ? arena_copy(&finder->arena, text.data, text.len)
-                     : NULL;
+    struct kallsyms_line line;
+    if (!finder->symbols.len && read_file_at(AT_FDCWD, "/proc/kallsyms", &text))
+        for (const char *at = text.data, *end; (end = strchr(at, '\n')); at = end + 1)
+            if (kallsyms_parse(at, end, &line))
+                add_if_function(finder, &line);
     strbuf_free(&text);
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        strsep(&line, " ");
-        const char *type = strsep(&line, " "), *name = strsep(&line, "\t");
-        const char *module = line ? strtok(line, "[]") : NULL;
-        if (name && strchr("tTwW", *type) && !starts_with(name, "__pfx_") &&
-            !(module && (streq(module, "bpf") || starts_with(module, "__builtin"))))
-            vec_push_in(&finder->arena, &finder->symbols, (struct kernel_function){name, module});
-    }
     return &finder->symbols;
 }
 

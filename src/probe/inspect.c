@@ -2,9 +2,9 @@
 
 #include "base/escape.h"
 #include "base/text.h"
-#include "probe/fields.h"
 #include "probe/filter.h"
 #include "probe/source.h"
+#include "probe/value.h"
 #include "sym/demangle.h"
 #include "tracefs/tracefs.h"
 

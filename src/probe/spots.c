@@ -313,7 +313,8 @@ bool probe_find_spots(struct probe_finder *finder, const struct probe_request *r
     return finder_files(finder, request->file, &files, err) && search_files(&search, &files);
 }
 
-const struct code_place *spot_code(struct probe_spot *spot) {
+/* The spot in its file's DWARF, or NULL. */
+static const struct code_place *spot_code(struct probe_spot *spot) {
     bool is_known = spot->code.scope ||
                     (spot->file && elf_place_at(spot->file->elf, spot->address, &spot->code));
     return is_known ? &spot->code : NULL;

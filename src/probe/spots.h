@@ -12,7 +12,7 @@ struct probe_spot {
     struct probed_file *file; /* NULL in a kernel that is known only by its symbols */
     const char *module;       /* of such a kernel, or NULL */
     uint64_t address;         /* in the file, or else in the kernel if there is no symbol */
-    struct code_place code;   /* see spot_code */
+    struct code_place code;   /* in its file's DWARF, once that is known */
     const struct usdt_site *site;
 };
 
@@ -21,8 +21,6 @@ typedef VEC(struct probe_spot) probe_spot_vec;
 /* Appends at least one, in the finder's arena. */
 bool probe_find_spots(struct probe_finder *finder, const struct probe_request *request,
                       probe_spot_vec *spots, struct error *err);
-/* The spot in its file's DWARF, or NULL. */
-const struct code_place *spot_code(struct probe_spot *spot);
 /* The variables there, from DWARF or else from the kernel's BTF. */
 bool spot_variables(struct probe_finder *finder, struct probe_spot *spot, variable_vec *variables,
                     struct error *err);

@@ -3,6 +3,7 @@
 #include "sym/kernel.h"
 
 #include "sym/elf.h"
+#include "sym/kallsyms.h"
 #include "sym/symtab.h"
 #include "sys/file.h"
 #include "sys/privilege.h"
@@ -111,11 +112,9 @@ static bool load_program(struct kernel_symbols *kernel) {
     return kernel->program >= 0;
 }
 
-static const char *name_with_module(struct arena *arena, const char *name, size_t len,
-                                    const char *rest) {
-    const char *module = rest + strspn(rest, " \t[");
-    return arena_printf(arena, "%.*s%c%.*s", (int)len, name, '\0', (int)strcspn(module, "] \n"),
-                        module);
+static const char *name_with_module(struct arena *arena, const struct kallsyms_line *symbol) {
+    return arena_printf(arena, "%.*s%c%.*s", (int)symbol->name_len, symbol->name, '\0',
+                        (int)symbol->module_len, symbol->module);
 }
 
 static void ask_program(struct kernel_symbols *kernel, uint64_t address) {
@@ -130,45 +129,43 @@ static void ask_program(struct kernel_symbols *kernel, uint64_t address) {
     uint64_t offset = strtoull(plus + 1, &rest, 16), size = strtoull(rest + 1, &rest, 16);
     symtab_insert(&kernel->table, address - offset, size, "");
     struct symbol *symbol = symtab_find(&kernel->table, address - offset);
+    const char *module = rest + strspn(rest, " [");
+    struct kallsyms_line named = {
+        .name = question.answer, module, plus - question.answer, strcspn(module, "] ")};
     if (symbol)
-        symbol->name =
-            name_with_module(&kernel->table.names, question.answer, plus - question.answer, rest);
+        symbol->name = name_with_module(&kernel->table.names, &named);
 }
 
-/* Returns the line at *at and steps over it, reading on if need be; NULL at the end. */
-static const char *next_line(struct kernel_symbols *kernel, size_t *at) {
+/* Parses the line at *at and steps over it, reading on if need be; false at the end. */
+static bool next_line(struct kernel_symbols *kernel, size_t *at, struct kallsyms_line *out) {
     struct strbuf *list = &kernel->list;
     if (kernel->list_fd < 0 &&
         (kernel->list_fd = open_at(AT_FDCWD, "/proc/kallsyms", O_RDONLY)) < 0)
-        return NULL;
+        return false;
     for (;;) {
         const char *line = strbuf_text(list) + *at, *end = memchr(line, '\n', list->len - *at);
         if (end) {
             *at += end - line + 1;
-            return line;
+            if (kallsyms_parse(line, end, out))
+                return true;
+            continue;
         }
         ssize_t got = read(kernel->list_fd, strbuf_reserve(list, 4096), 4096);
         strbuf_advance(list, MAX(got, 0));
         if (got <= 0)
-            return NULL;
+            return false;
     }
 }
 
-/* A line is "ADDRESS TYPE NAME", and for a module "\t[MODULE]". */
-enum { TYPE_COLUMN = 17, NAME_COLUMN = 19 };
-
 static void read_list(struct kernel_symbols *kernel) {
     size_t at = 0;
-    for (const char *line; (line = next_line(kernel, &at));) {
-        uint64_t address = strtoull(line, NULL, 16);
-        if (!address && line[TYPE_COLUMN] == 'T') /* they are all hidden */
+    for (struct kallsyms_line line; next_line(kernel, &at, &line);) {
+        if (!line.address && line.type == 'T') /* they are all hidden */
             break;
-        const char *name = line + NAME_COLUMN;
-        size_t len = strcspn(name, "\t\n");
-        if (address && line[TYPE_COLUMN] != 'A')
+        if (line.address && line.type != 'A')
             vec_push(&kernel->table.symbols,
-                     (struct symbol){address, MAX_SYMBOL_SIZE,
-                                     name_with_module(&kernel->table.names, name, len, name + len),
+                     (struct symbol){line.address, MAX_SYMBOL_SIZE,
+                                     name_with_module(&kernel->table.names, &line),
                                      .rank = kernel->table.symbols.len});
     }
     symtab_sort(&kernel->table);
@@ -195,9 +192,9 @@ bool kernel_symbol_at(struct kernel_symbols *kernel, uint64_t address, struct ke
 
 uint64_t kernel_address_of(struct kernel_symbols *kernel, const char *name) {
     size_t at = 0, len = strlen(name);
-    for (const char *line; (line = next_line(kernel, &at));)
-        if (strncmp(line + NAME_COLUMN, name, len) == 0 && strchr("\t\n", line[NAME_COLUMN + len]))
-            return strtoull(line, NULL, 16);
+    for (struct kallsyms_line line; next_line(kernel, &at, &line);)
+        if (line.name_len == len && memcmp(line.name, name, len) == 0)
+            return line.address;
     return 0;
 }
 

@@ -1,4 +1,5 @@
-/* Turns the text of an event's `format` file into its description, through libtraceevent. */
+/* Turns the text of an event's `format` file into its description. This is the one use of
+ * libtraceevent, which sees only the fields: print/ reads the `print fmt`. */
 #pragma once
 
 #include "base/arena.h"

@@ -69,9 +69,6 @@ static void read_common_option(struct tracedat *file, unsigned id, struct cursor
     case TRACEDAT_UNAME:
         file->uname = text_of(file, body);
         break;
-    case TRACEDAT_RECORDER:
-        file->recorder = text_of(file, body);
-        break;
     case TRACEDAT_CPU_COUNT:
         file->cpu_count = cursor_u32(&body);
         break;

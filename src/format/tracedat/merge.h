@@ -24,6 +24,11 @@ struct trace_event {
     struct event_data data;
 };
 
+/* The value of a field of an event whose type is known; 0 if it has no such field. */
+static inline uint64_t trace_event_number(const struct trace_event *event, const char *field) {
+    return event_number(&event->data, event_format_field(event->type->format, field));
+}
+
 /* How the timestamps of a recording become nanoseconds: (time * multiplier >> shift) + offset. */
 struct time_scale {
     uint32_t multiplier, shift; /* a multiplier of 0 leaves them as they are */

@@ -2,6 +2,7 @@
 
 #include "format/tracedat/calls.h"
 #include "format/tracedat/reader.h"
+#include "format/tracedat/stats.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,5 @@
 #include "format/tracedat/reader.h"
 
-#include "format/tracedat/layout.h"
 #include "sys/file.h"
 
 #include <sys/mman.h>
@@ -40,7 +39,7 @@ static bool map_file(struct tracedat *file, struct error *err) {
 
 struct tracedat *tracedat_open(const char *path, struct error *err) {
     struct tracedat *file = xcalloc(1, sizeof(*file));
-    *file = (struct tracedat){path, .clock = "", .uname = "", .recorder = ""};
+    *file = (struct tracedat){path, .clock = "", .uname = ""};
     if (map_file(file, err) && tracedat_read_headers(file, err)) {
         madvise((void *)file->whole.data, file->whole.size, MADV_DONTNEED);
         return file;
@@ -177,17 +176,4 @@ bool tracedat_was_intact(const struct tracedat *file, const struct merge *merge,
 
 bool clock_counts_nanoseconds(const char *clock) {
     return !streq(clock, "counter") && !streq(clock, "x86-tsc") && !streq(clock, "ppc-tb");
-}
-
-uint64_t stats_total(const char *stats, const char *label) {
-    uint64_t total = 0;
-    for (const char *at = stats; (at = strstr(at, label)); at++)
-        if (at == stats || at[-1] == '\n')
-            total += strtoull(at + strlen(label), NULL, 10);
-    return total;
-}
-
-uint64_t stats_lost_events(const char *stats) {
-    return stats_total(stats, "overrun: ") + stats_total(stats, "commit overrun: ") +
-           stats_total(stats, "dropped events: ") + stats_total(stats, TRACEDAT_UNSAVED_LABEL);
 }

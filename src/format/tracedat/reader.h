@@ -20,8 +20,8 @@ struct tracedat {
     const char *path;
     struct tracing_data *data;
     uint32_t cpu_count;
-    const char *clock, *uname, *recorder; /* "" if not recorded */
-    struct strbuf stats;                  /* the kernel's statistics of each CPU, as text */
+    const char *clock, *uname; /* "" if not recorded */
+    struct strbuf stats;       /* the kernel's statistics of each CPU, as text */
     struct time_scale scale;
     VEC(struct tracedat_region) cpus, latency_texts;
     bool damaged; /* so far; what was intact is still given */
@@ -53,10 +53,6 @@ bool tracedat_was_intact(const struct tracedat *file, const struct merge *merge,
 
 /* Whether timestamps are nanoseconds, rather than counts or cycles. */
 bool clock_counts_nanoseconds(const char *clock);
-/* Adds up the events lost in the statistics of any number of CPUs. */
-uint64_t stats_lost_events(const char *stats);
-/* Adds up the numbers on the lines that start with `label`, such as "overrun: ". */
-uint64_t stats_total(const char *stats, const char *label);
 
 /* For the modules that read the headers. */
 void tracedat_note_damage(struct tracedat *file, uint64_t offset);

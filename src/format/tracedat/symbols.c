@@ -1,18 +1,15 @@
 #include "format/tracedat/symbols.h"
 
-/* "ffffffff81000000 T name\t[module]" */
+#include "sym/kallsyms.h"
+
 static void add_line(struct recorded_symbols *symbols, const char *at, const char *end) {
-    uint64_t address = 0;
-    for (; at < end && *at != ' '; at++)
-        address = address << 4 | ((*at & 15) + 9 * (*at >> 6 & 1));
-    if (end - at < 4 || at[0] != ' ' || at[2] != ' ' || !address)
-        return;
+    struct kallsyms_line line;
     /* Absolute symbols are no addresses, and ARM marks code and data with names such as $a. */
-    if (at[1] == 'A' || at[1] == 'a' || at[3] == '$')
+    if (!kallsyms_parse(at, end, &line) || !line.address || line.type == 'A' || line.type == 'a' ||
+        line.name[0] == '$')
         return;
-    const char *name = at + 3, *tab = memchr(name, '\t', end - name);
-    vec_push(&symbols->entries, (struct recorded_symbol){address, symbols->names.len});
-    strbuf_add(&symbols->names, name, (tab ? tab : end) - name);
+    vec_push(&symbols->entries, (struct recorded_symbol){line.address, symbols->names.len});
+    strbuf_add(&symbols->names, line.name, line.name_len);
     strbuf_putc(&symbols->names, '\0');
 }
 

@@ -112,7 +112,6 @@ static void add_step(void *context, const struct graph_step *step) {
 }
 
 static void add_call(struct function_lines *lines, const struct trace_event *event) {
-    const struct event_format *format = event->type->format;
     struct strbuf *out = lines->out;
     column_task(out, tracing_data_task_label(lines->data, event->pid), event->pid, 16, 7);
     strbuf_puts(out, " [");
@@ -123,10 +122,9 @@ static void add_call(struct function_lines *lines, const struct trace_event *eve
     column_seconds(out, event->time, false);
     strbuf_puts(out, ": ");
     const struct print_env *env = &lines->data->env;
-    print_address(env, event_number(&event->data, event_format_field(format, "ip")), false, out);
+    print_address(env, trace_event_number(event, "ip"), false, out);
     strbuf_puts(out, " <-");
-    print_address(env, event_number(&event->data, event_format_field(format, "parent_ip")), false,
-                  out);
+    print_address(env, trace_event_number(event, "parent_ip"), false, out);
     strbuf_putc(out, '\n');
 }
 

@@ -4,10 +4,6 @@
 
 enum { LOWEST_REALTIME_PRIORITY = 99 };
 
-static uint64_t field_of(const struct trace_event *event, const char *name) {
-    return event_number(&event->data, event_format_field(event->type->format, name));
-}
-
 static void start_wait(struct wakeups *wakeups, uint64_t pid, uint64_t time) {
     hashmap_entry(&wakeups->runnable_since, &pid, sizeof(pid))->number = time;
 }
@@ -31,12 +27,12 @@ static void print_wait(struct strbuf *out, const char *label, uint64_t wait) {
 
 void wakeups_follow(struct wakeups *wakeups, const struct trace_event *event, struct strbuf *out) {
     if (starts_with(event->type->name, "sched_wakeup"))
-        start_wait(wakeups, field_of(event, "pid"), event->time);
+        start_wait(wakeups, trace_event_number(event, "pid"), event->time);
     if (!streq(event->type->name, "sched_switch"))
         return;
-    if (field_of(event, "prev_state") == 0) /* it was preempted, and waits as well */
-        start_wait(wakeups, field_of(event, "prev_pid"), event->time);
-    uint64_t pid = field_of(event, "next_pid");
+    if (trace_event_number(event, "prev_state") == 0) /* it was preempted, and waits as well */
+        start_wait(wakeups, trace_event_number(event, "prev_pid"), event->time);
+    uint64_t pid = trace_event_number(event, "next_pid");
     const struct hashmap_entry *since = hashmap_find(&wakeups->runnable_since, &pid, sizeof(pid));
     if (!since || !pid)
         return;
@@ -44,7 +40,7 @@ void wakeups_follow(struct wakeups *wakeups, const struct trace_event *event, st
     hashmap_remove(&wakeups->runnable_since, &pid, sizeof(pid));
     print_wait(out, " Latency", wait);
     count(&wakeups->all, wait, event->time);
-    if ((int64_t)field_of(event, "next_prio") <= LOWEST_REALTIME_PRIORITY)
+    if ((int64_t)trace_event_number(event, "next_prio") <= LOWEST_REALTIME_PRIORITY)
         count(&wakeups->realtime, wait, event->time);
 }
 
