@@ -5,6 +5,8 @@
 #include "tracefs/settings.h"
 #include "tracefs/tracefs.h"
 
+enum { LONGEST_DEFINITION = 4094 }; /* the kernel refuses more without logging why */
+
 static bool is_in_kernel(const struct probe_event *event) {
     return event->request->kind == PROBE_KERNEL;
 }
@@ -83,6 +85,10 @@ static void explain_refusal(struct arena *arena, int root, const struct probe_ev
     const char *reason = logged_reason(arena, root, line), *place = strchr(line, ' ') + 1;
     if (cause == EACCES || cause == EPERM || cause == EROFS)
         tracefs_explain(err, cause, "cannot place the probe %s", event->label);
+    else if (strlen(line) > LONGEST_DEFINITION)
+        fail(err, 0, "record fewer fields, or give them shorter names",
+             "the probe %s takes %zu bytes to define, and the kernel allows %d", event->label,
+             strlen(line), LONGEST_DEFINITION);
     else if (cause == EADDRNOTAVAIL || (reason && strstr(reason, "not unique")))
         fail(err, cause, "give the address of one from /proc/kallsyms in place of the name",
              "several kernel functions have the name of %s", event->label);

@@ -7,6 +7,8 @@
 #include "tracefs/tracefs.h"
 
 enum { LONGEST_NAME = 44 }; /* the kernel takes 63, and endings may follow */
+/* Not every kernel refuses more. */
+enum { MAX_FIELDS = 128 };
 
 const char *probe_part_name(struct arena *arena, const char *name, unsigned part) {
     return part > 1 ? arena_printf(arena, "%s" PART_MARK "%u", name, part) : name;
@@ -118,6 +120,11 @@ static bool add_fields(struct probe_finder *finder, const struct probe_request *
         (request->is_point || request->kind == PROBE_STATIC))
         vec_each (site, sites)
             add_usual_fields(finder, request, site);
+    vec_each (site, sites)
+        if (site->fields.len > MAX_FIELDS)
+            return fail(err, 0, "name the ones that you need",
+                        "%s would record %zu fields, and the kernel takes %d", request->text,
+                        site->fields.len, MAX_FIELDS);
     return true;
 }
 

@@ -256,6 +256,25 @@ GUEST_TEST(a_definition_that_fails_leaves_none_of_its_parts) {
     expect_text(definitions(), before);
 }
 
+/* A probe whose line in kprobe_events has exactly that many bytes. */
+static struct result add_probe_of_length(size_t length) {
+    const char *probe = "long=vfs_read";
+    for (int i = 0; i < 112; i++)
+        probe = xasprintf("%s a%030d=\\77", probe, i);
+    size_t used = strlen(TROWEL("probe", "-D", probe).out) - strlen("\n");
+    return TROWEL("probe",
+                  xasprintf("%s z=\\%0*d", probe, (int)(length - used - strlen(" z=\\")), 1));
+}
+
+GUEST_TEST(a_definition_that_is_too_long_says_so) {
+    struct result r = add_probe_of_length(4095);
+    expect_status(&r, 1);
+    expect_contains(r.err, "takes 4095 bytes to define, and the kernel allows 4094");
+    r = add_probe_of_length(4094);
+    expect_status(&r, 0);
+    TROWEL("probe", "-d", "long");
+}
+
 #define AS_MEMBER "setpriv", "--reuid=65534", "--regid=65534", "--groups=4242", "trowel"
 
 TEST_IN("6.12", a_group_that_was_given_the_folder_can_use_its_events) {

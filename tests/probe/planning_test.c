@@ -167,6 +167,17 @@ TEST(bad_probes_are_explained) {
                    "has no USDT probes");
 }
 
+TEST(a_probe_has_no_more_fields_than_the_kernel_takes) {
+    struct strbuf probe = {0};
+    strbuf_puts(&probe, "sell");
+    for (int i = 0; i < 128; i++)
+        strbuf_puts(&probe, " count");
+    expect_contains(definition(SHOP, probe.data), " count_127=");
+    expect_refusal(TROWEL("probe", "-x", SHOP, "-D", xasprintf("%s count", probe.data)),
+                   "sell would record 129 fields, and the kernel takes 128");
+    strbuf_free(&probe);
+}
+
 TEST(static_probes_are_listed_for_a_file_a_process_or_the_cache) {
     const char *names = "sdt_shop:close sdt_shop:refund sdt_shop:sale sdt_shop:shelf \n";
     use_own_cache();
