@@ -221,14 +221,26 @@ static bool set_option(const struct instance *instance, const char *option, stru
                 "ftrace has no option '%s' here", option);
 }
 
+/* Where the CPUs' buffers differ in size, buffer_size_kb holds only an X. */
+static bool set_buffer_size(const struct instance *instance, struct error *err) {
+    bool differ = !instance->is_ours && streq(instance_get(instance, "buffer_size_kb"), "X");
+    for (int cpu = 0, count = differ ? cpus_possible() : 0; cpu < count; cpu++) {
+        const char *file = arena_printf(instance->arena, "per_cpu/cpu%d/buffer_size_kb", cpu);
+        if (instance_has(instance, file) &&
+            !journal_will_restore(instance->journal, instance_path(instance, file), err))
+            return false;
+    }
+    return (differ ? instance_write : instance_set)(
+        instance, "buffer_size_kb", number_text(instance, instance->request->buffer_kb), err);
+}
+
 static bool set_buffer(const struct instance *instance, struct error *err) {
     const struct instance_request *request = instance->request;
     /* This makes the kernel allocate its buffers the usual way. If a tracer in a new instance came
      * first, older kernels would leave the top instance with a single page for good. */
     if (!instance_write(instance, "events/enable", "0", err))
         return false;
-    if (request->buffer_kb &&
-        !instance_set(instance, "buffer_size_kb", number_text(instance, request->buffer_kb), err))
+    if (request->buffer_kb && !set_buffer_size(instance, err))
         return false;
     if (request->cpu_mask && !instance_set(instance, "tracing_cpumask", request->cpu_mask, err))
         return false;

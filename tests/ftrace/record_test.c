@@ -262,6 +262,21 @@ GUEST_TEST(ftrace_spares_tracing_set_up_by_hand_until_reset) {
     expect_state(before);
 }
 
+GUEST_TEST(ftrace_heeds_the_buffers_and_the_clock_of_an_instance) {
+    const char *sizes = "cat " TRACEFS "instances/odd/per_cpu/cpu*/buffer_size_kb";
+    shell("mkdir " TRACEFS "instances/odd && cd " TRACEFS "instances/odd && "
+          "if [ -e buffer_subbuf_size_kb ]; then echo 64 >buffer_subbuf_size_kb; fi && "
+          "echo 1000 >buffer_size_kb && echo 2000 >per_cpu/cpu0/buffer_size_kb");
+    const char *before = shell("%s", sizes).out;
+    struct result r = FTRACE("record", "-B", "odd", "-b", "300", "-C", "uptime", "-e",
+                             "sys_enter_getppid", "-F", "workloads/getppid", "300");
+    const char *after = shell("%s", sizes).out;
+    expect(rmdir(TRACEFS "instances/odd") == 0);
+    expect_status(&r, 0);
+    expect_text(after, before);
+    expect_int(count_matches(report(), " [0-9]+: sys_enter_getppid:"), 300);
+}
+
 GUEST_TEST(ftrace_lists_what_the_kernel_offers) {
     expect_text(FTRACE("list", "-e", "^sched:sched_waki").out, "sched:sched_waking\n");
     expect_contains(FTRACE("list", "-e", "sched_waking", "-F").out, "field:pid_t pid;");

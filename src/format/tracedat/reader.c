@@ -175,5 +175,6 @@ bool tracedat_was_intact(const struct tracedat *file, const struct merge *merge,
 }
 
 bool clock_counts_nanoseconds(const char *clock) {
-    return !streq(clock, "counter") && !streq(clock, "x86-tsc") && !streq(clock, "ppc-tb");
+    return !streq(clock, "counter") && !streq(clock, "uptime") && !streq(clock, "x86-tsc") &&
+           !streq(clock, "ppc-tb");
 }

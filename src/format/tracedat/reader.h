@@ -51,10 +51,10 @@ size_t tracedat_read(struct tracedat_region *region, const uint8_t **bytes);
 /* After the last event: false with *err filled if a part of the file could not be read. */
 bool tracedat_was_intact(const struct tracedat *file, const struct merge *merge, struct error *err);
 
-/* Whether timestamps are nanoseconds, rather than counts or cycles. */
+/* Whether timestamps are nanoseconds, rather than counts, ticks or cycles. */
 bool clock_counts_nanoseconds(const char *clock);
 
-/* For the modules that read the headers. */
+/* For the modules that read parts of the file. */
 void tracedat_note_damage(struct tracedat *file, uint64_t offset);
 /* Notes a limit, such as "65,536 CPUs", that keeps a part from being read. Is false. */
 bool tracedat_exceeds(struct tracedat *file, const char *limit);
