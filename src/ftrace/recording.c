@@ -35,7 +35,7 @@ struct recording {
     struct journal *journal;
     int fd, reserve;
     uint32_t cpu_count, page_size;
-    bool is_latency, is_created;
+    bool is_latency, is_created, lacks_names;
     struct strbuf description;
     struct hashmap task_names; /* by pid: the whole line */
     uint64_t *read_before;     /* by spool: events that others had read */
@@ -53,8 +53,12 @@ void recording_note_task_names(void *context) {
         char *name;
         uint64_t pid = strtoul(line, &name, 10);
         const char *known = hashmap_get_u64(&recording->task_names, pid);
-        if (pid && name[0] == ' ' && name[1] && !streq(name, " <...>") &&
-            (!known || !streq(known, line)))
+        if (!pid || name[0] != ' ' || !name[1] || streq(name, " <...>") ||
+            (known && streq(known, line)))
+            continue;
+        if (!known && recording->task_names.len == TRACEDAT_MAX_TASK_NAMES)
+            recording->lacks_names = true;
+        else
             hashmap_put_u64(&recording->task_names, pid, arena_strdup(recording->arena, line));
     }
     strbuf_free(&text);
@@ -338,6 +342,8 @@ static void say_what_it_holds(const struct recording *recording) {
                recording->lost - recording->unsaved);
     if (recording->unsaved)
         notice("%lu events did not fit into %s", recording->unsaved, path);
+    if (recording->lacks_names)
+        notice("%s names only the first 1,048,576 tasks", path);
     if (recording->options->quiet)
         return;
     if (recording->is_latency)

@@ -145,7 +145,8 @@ static bool print_report(struct report *report, struct error *err) {
         print_types(report, report->options->what == REPORT_FORMATS);
         break;
     case REPORT_FUNCTIONS:
-        packed_stream(&file->data->kallsyms, print_text, &report->out);
+        if (!packed_stream(&file->data->kallsyms, print_text, &report->out))
+            tracedat_note_damage(report->file, file->data->kallsyms.bytes - file->whole.data);
         break;
     case REPORT_UNAME:
         if (!*file->uname)

@@ -1,5 +1,6 @@
 #include "tracefs/format.h"
 
+#include "base/error.h"
 #include "base/strbuf.h"
 
 #include <traceevent/event-parse.h>
@@ -132,12 +133,24 @@ static bool would_crash_the_library(const char *text) {
     return in_brackets;
 }
 
+/* Fields are sought by name, one by one. */
+static bool has_too_many_fields(const char *text) {
+    enum { MAX_FIELDS = 1024 };
+    size_t count = 0;
+    for (; (text = strstr(text, "field:")); text++)
+        count++;
+    if (count > MAX_FIELDS)
+        notice("an event's format is past the limit of 1,024 fields");
+    return count > MAX_FIELDS;
+}
+
 const struct event_format *event_format_parse(struct arena *arena, const char *category,
                                               const char *text, size_t size) {
     struct strbuf fields_only = {0};
     size_t fields_size = size_of_fields(text, size);
     strbuf_add(&fields_only, text, fields_size);
-    if (memchr(text, '\0', fields_size) || would_crash_the_library(fields_only.data)) {
+    if (memchr(text, '\0', fields_size) || would_crash_the_library(fields_only.data) ||
+        has_too_many_fields(fields_only.data)) {
         strbuf_free(&fields_only);
         return NULL;
     }

@@ -1,6 +1,6 @@
 #include "format/tracedat/calls.h"
 
-enum { MAX_DEPTH = 255, TASKS_KEPT = 256 };
+enum { MAX_DEPTH = 255, TASKS_KEPT = 256, MAX_FRAMES = 1 << 20 };
 
 typedef VEC(struct call_frame) frame_vec; /* by depth */
 
@@ -18,6 +18,8 @@ struct task_key {
 struct calls {
     struct graph_format entry, exit;
     struct hashmap stacks;
+    size_t frames; /* that all stacks have room for */
+    bool has_said_limit;
     struct hashmap root_depths; /* of the tasks that are inside a stray call */
 };
 
@@ -25,12 +27,25 @@ struct calls *calls_new(void) {
     return xcalloc(1, sizeof(struct calls));
 }
 
-void calls_free(struct calls *calls) {
+/* Keeps the table small when tasks come and go. */
+static void forget_tasks(struct calls *calls, bool only_idle) {
+    struct hashmap kept = {0};
     hashmap_each (entry, &calls->stacks) {
-        vec_free((frame_vec *)entry->value);
-        free(entry->value);
+        frame_vec *stack = entry->value;
+        if (only_idle && stack->len) {
+            hashmap_entry(&kept, entry->key, entry->key_len)->value = stack;
+        } else {
+            calls->frames -= stack->cap;
+            vec_free(stack);
+            free(stack);
+        }
     }
     hashmap_free(&calls->stacks);
+    calls->stacks = kept;
+}
+
+void calls_free(struct calls *calls) {
+    forget_tasks(calls, false);
     hashmap_free(&calls->root_depths);
     free(calls);
 }
@@ -87,22 +102,6 @@ bool calls_draw(struct calls *calls, struct merge *merge, const struct trace_eve
     return true;
 }
 
-/* Keeps the table small when tasks come and go. */
-static void forget_idle_tasks(struct calls *calls) {
-    struct hashmap kept = {0};
-    hashmap_each (entry, &calls->stacks) {
-        frame_vec *stack = entry->value;
-        if (stack->len) {
-            hashmap_entry(&kept, entry->key, entry->key_len)->value = stack;
-        } else {
-            vec_free(stack);
-            free(stack);
-        }
-    }
-    hashmap_free(&calls->stacks);
-    calls->stacks = kept;
-}
-
 static struct task_key task_of(const struct trace_event *event) {
     return (struct task_key){event->source->instance, event->pid,
                              event->pid ? 0 : event->source->cpu};
@@ -137,14 +136,24 @@ bool calls_is_stray(struct calls *calls, const struct hashmap *roots, const stru
     return step.depth < root_depth;
 }
 
+static void forget_open_calls(struct calls *calls) {
+    if (!calls->has_said_limit)
+        notice("the graph is past the limit of 1,048,576 unfinished calls: some calls will lack "
+               "their callers");
+    calls->has_said_limit = true;
+    forget_tasks(calls, false);
+}
+
 static frame_vec *stack_of(struct calls *calls, const struct trace_event *event) {
+    if (calls->frames > MAX_FRAMES)
+        forget_open_calls(calls);
     struct task_key key = task_of(event);
     frame_vec *stack = hashmap_get(&calls->stacks, &key, sizeof(key));
     if (stack)
         return stack;
     size_t count = calls->stacks.len;
     if (count >= TASKS_KEPT && (count & (count - 1)) == 0)
-        forget_idle_tasks(calls);
+        forget_tasks(calls, true);
     stack = xcalloc(1, sizeof(*stack));
     hashmap_entry(&calls->stacks, &key, sizeof(key))->value = stack;
     return stack;
@@ -154,8 +163,10 @@ static frame_vec *stack_of(struct calls *calls, const struct trace_event *event)
  * kernel's depth is trusted over ours, so lost events spoil only the calls that they belong to. */
 static frame_vec *follow(struct calls *calls, const struct graph_step *step) {
     frame_vec *stack = stack_of(calls, step->event);
+    calls->frames -= stack->cap;
     while (stack->len <= step->depth)
         vec_push(stack, (struct call_frame){0});
+    calls->frames += stack->cap;
     struct call_frame *frame = &stack->items[step->depth];
     if (step->kind == STEP_OPEN) {
         *frame = (struct call_frame){step->function, .entry = *step->event};

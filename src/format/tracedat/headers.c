@@ -6,6 +6,7 @@
 enum {
     MAX_REGIONS = 65536,
     MAX_SECTION_SIZE = 64 << 20, /* unpacked; also the most for all of them together */
+    MAX_OPTIONS_SIZE = 32 << 20, /* in version 6 */
     MAX_OPTION_LISTS = 4096,
     MAX_INSTANCES = 4096,
     SECTION_IS_COMPRESSED = 1,
@@ -81,6 +82,55 @@ static void read_common_option(struct tracedat *file, unsigned id, struct cursor
     }
 }
 
+/* The parts of the description. Each takes several times its size in memory. */
+
+static const struct {
+    uint32_t size;
+    char name[28];
+} part_limits[TRACING_PART_COUNT] = {
+    [TRACING_HEADERS] = {1 << 20, "1 MB of page layout"},
+    [TRACING_FTRACE_FORMATS] = {1 << 20, "1 MB of tracers' formats"},
+    [TRACING_EVENT_FORMATS] = {32 << 20, "32 MB of event formats"},
+    [TRACING_KALLSYMS] = {MAX_SECTION_SIZE, "64 MB of kernel symbols"},
+    [TRACING_PRINTK] = {2 << 20, "2 MB of constant strings"},
+    [TRACING_TASK_NAMES] = {32 << 20, "32 MB of task names"},
+};
+
+static bool has_too_many_names(struct cursor text) {
+    size_t lines = 0;
+    for (size_t i = 0; i < text.size; i++)
+        lines += text.data[i] == '\n';
+    return lines > TRACEDAT_MAX_TASK_NAMES;
+}
+
+/* A text has its length before it, so one that is past its limit can be stepped over. */
+static void read_text_part(struct tracedat *file, enum tracing_part part, struct cursor *c) {
+    struct cursor after = *c;
+    bool is_names = part == TRACING_TASK_NAMES;
+    struct cursor text = cursor_part(&after, is_names ? cursor_u64(&after) : cursor_u32(&after));
+    if (text.size > part_limits[part].size)
+        tracedat_exceeds(file, part_limits[part].name);
+    else if (is_names && has_too_many_names(text))
+        tracedat_exceeds(file, "1,048,576 task names");
+    else
+        tracing_data_read_part(file->data, part, c);
+    *c = after;
+}
+
+/* False if the limit kept us from the part's end. Then, as after damage, the cursor has overrun. */
+static bool read_part(struct tracedat *file, enum tracing_part part, struct cursor *c) {
+    if (part >= TRACING_KALLSYMS) {
+        read_text_part(file, part, c);
+        return true;
+    }
+    size_t size = c->size;
+    c->size = MIN(size, c->pos + part_limits[part].size);
+    tracing_data_read_part(file->data, part, c);
+    bool fits = !c->overrun || c->size == size || tracedat_exceeds(file, part_limits[part].name);
+    c->size = size;
+    return fits;
+}
+
 /* Version 6. */
 
 static void read_v6_buffer(struct tracedat *file, const char *instance, struct cursor *c) {
@@ -101,8 +151,19 @@ static void read_v6_buffer(struct tracedat *file, const char *instance, struct c
         tracedat_note_damage(file, c->pos);
 }
 
-static void read_v6(struct tracedat *file, struct cursor *c) {
+static bool read_v6_description(struct tracedat *file, struct cursor *c, struct error *err) {
+    for (enum tracing_part part = 0; part < TRACING_PART_COUNT && !c->overrun; part++)
+        if (!read_part(file, part, c))
+            return fail(err, 0, NULL, "%s is damaged at byte %zu, or past the limit of %s",
+                        file->path, c->pos, part_limits[part].name);
     file->data->kallsyms.mapped = true;
+    return !c->overrun ||
+           fail(err, 0, NULL,
+                "cannot read %s: the description of the events is damaged or cut short at byte %zu",
+                file->path, c->pos);
+}
+
+static void read_v6_rest(struct tracedat *file, struct cursor *c) {
     file->cpu_count = cursor_u32(c);
     VEC(struct cursor) instances = {0};
     bool has_clock = false;
@@ -110,6 +171,11 @@ static void read_v6(struct tracedat *file, struct cursor *c) {
     if (streq(cursor_string(&options), TRACEDAT_OPTIONS_WORD)) {
         for (unsigned id; (id = cursor_u16(&options)) != TRACEDAT_DONE;) {
             struct cursor body = cursor_part(&options, cursor_u32(&options));
+            if (options.pos - c->pos > MAX_OPTIONS_SIZE) {
+                tracedat_exceeds(file, "32 MB of options");
+                options.overrun = true;
+                break;
+            }
             has_clock |= id == TRACEDAT_CLOCK;
             if (id == TRACEDAT_BUFFER &&
                 (instances.len < MAX_INSTANCES || tracedat_exceeds(file, "4,096 instances")))
@@ -194,7 +260,7 @@ static void read_v7_part(struct tracedat *file, unsigned id, uint64_t offset) {
         return;
     }
     struct cursor c = unpack_section(file, offset, id);
-    tracing_data_read_part(file->data, part, &c);
+    read_part(file, part, &c);
     file->data->kallsyms.mapped = true;
     if (c.overrun)
         tracedat_note_damage(file, offset);
@@ -319,11 +385,13 @@ bool tracedat_read_headers(struct tracedat *file, struct error *err) {
         return fail(err, 0, "versions 6 and 7 are understood", "%s has file version '%.20s'",
                     file->path, version);
     struct error cause;
-    file->data = is_v7 ? tracing_data_read_start(&c, &cause) : tracing_data_read(&c, &cause);
+    file->data = tracing_data_read_start(&c, &cause);
     if (!file->data)
         return fail(err, 0, NULL, "cannot read %s: %s", file->path, cause.what);
     if (is_v7)
         return read_v7(file, &c, err);
-    read_v6(file, &c);
+    if (!read_v6_description(file, &c, err))
+        return false;
+    read_v6_rest(file, &c);
     return true;
 }

@@ -22,5 +22,8 @@ enum tracedat_option {
 #define TRACEDAT_LATENCY_WORD "latency  "
 #define TRACEDAT_PAGES_WORD "flyrecord"
 
+/* The most that we read, and so the most that we write. */
+enum { TRACEDAT_MAX_TASK_NAMES = 1 << 20 };
+
 /* Our line among a CPU's statistics: events that a full disk or a size limit kept from the file. */
 #define TRACEDAT_UNSAVED_LABEL "not saved: "

@@ -1,9 +1,14 @@
 #include "format/tracedat/symbols.h"
 
+#include "base/error.h"
 #include "sym/kallsyms.h"
+
+enum { MAX_SYMBOLS = 1 << 21 };
 
 static void add_line(struct recorded_symbols *symbols, const char *at, const char *end) {
     struct kallsyms_line line;
+    if (symbols->entries.len > MAX_SYMBOLS)
+        return;
     /* Absolute symbols are no addresses, and ARM marks code and data with names such as $a. */
     if (!kallsyms_parse(at, end, &line) || !line.address || line.type == 'A' || line.type == 'a' ||
         line.name[0] == '$')
@@ -53,6 +58,11 @@ static void sort(struct recorded_symbols *symbols) {
 bool recorded_symbols_load(struct recorded_symbols *symbols, const struct packed *text) {
     bool ok = packed_stream(text, add_piece, symbols);
     add_piece(symbols, "\n", 1);
+    if (symbols->entries.len > MAX_SYMBOLS) { /* with only some, addresses would get wrong names */
+        notice("functions are shown as addresses: the recording is past the limit of 2,097,152 "
+               "kernel symbols");
+        recorded_symbols_free(symbols);
+    }
     sort(symbols);
     return ok;
 }

@@ -144,7 +144,7 @@ static void add_prefix(struct event_lines *lines, const struct trace_event *even
                        const struct type_view *view) {
     struct strbuf *out = lines->out;
     const struct tracing_data *data = lines->context.data;
-    uint64_t key = (uint64_t)(uint32_t)event->pid << 32 | (uint16_t)event->source_index << 16 |
+    uint64_t key = (uint64_t)(uint32_t)event->pid << 32 | (event->source_index & UINT16_MAX) << 16 |
                    event->flags << 8 | event->preempt_count;
     struct line_start *known = &lines->starts[key * 0x9e3779b97f4a7c15 >> (64 - START_BITS)];
     size_t start = out->len;

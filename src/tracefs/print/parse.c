@@ -1,5 +1,6 @@
 /* Parses a `print fmt`: a format string, and C expressions over the record REC. libtraceevent's
  * parser is not used for this, as a recording can crash it in many ways. */
+#include "base/error.h"
 #include "base/escape.h"
 #include "tracefs/print/expr.h"
 
@@ -7,6 +8,9 @@
 
 /* Both bound recursion: the first in parsing, the second in evaluating. */
 enum { MAX_DEPTH = 500, MAX_OPERATORS = 4000 };
+/* A compiled format is up to 80 times its text. All of a recording's share one arena. */
+enum { MAX_FORMAT_STRING = 64 << 10, MAX_ARENA = 160 << 20 };
+#define ARENA_LIMIT "160 MB for all formats and names"
 
 struct parser {
     struct arena *arena;
@@ -33,11 +37,18 @@ static const struct expr *give_up(struct parser *p) {
     return constant(p, 0);
 }
 
+static const struct expr *exceed(struct parser *p, const char *limit) {
+    if (!p->failed)
+        notice("%s:%s is shown as bare fields: its format is past the limit of %s",
+               p->format->category, p->format->name, limit);
+    return give_up(p);
+}
+
 static const struct expr *binary(struct parser *p, enum expr_kind kind, const struct expr *a,
                                  const struct expr *b) {
     if (a->kind == EXPR_CONSTANT && b->kind == EXPR_CONSTANT)
         return constant(p, expr_apply(kind, a->number, b->number));
-    return ++p->operators > MAX_OPERATORS ? give_up(p)
+    return ++p->operators > MAX_OPERATORS ? exceed(p, "4,000 operators")
                                           : node(p, (struct expr){kind, .a = a, .b = b});
 }
 
@@ -319,7 +330,9 @@ static const struct expr *parse_prefixed(struct parser *p) {
 }
 
 static const struct expr *nested(struct parser *p, const struct expr *(*parse)(struct parser *p)) {
-    const struct expr *expr = ++p->depth > MAX_DEPTH ? give_up(p) : parse(p);
+    if (p->arena->total > MAX_ARENA)
+        return exceed(p, ARENA_LIMIT);
+    const struct expr *expr = ++p->depth > MAX_DEPTH ? exceed(p, "500 levels") : parse(p);
     p->depth--;
     return expr;
 }
@@ -384,6 +397,10 @@ bool print_fmt_parse(struct arena *arena, const struct event_format *format, uns
     struct parser p = {arena, format, long_size, .at = copy};
     expect(&p, label);
     *out = (struct print_fmt){take_quoted(&p, '"')};
+    if (strlen(out->format) > MAX_FORMAT_STRING)
+        exceed(&p, "64 KB in its string");
+    if (arena->total > MAX_ARENA)
+        exceed(&p, ARENA_LIMIT);
     while (*p.at) {
         const struct expr *argument = with_sign(&p, parse_next_argument(&p));
         vec_push_in(arena, &out->arguments, argument);
