@@ -21,6 +21,11 @@ void error_advise(struct error *err, const char *fmt, ...) {
     va_end(args);
 }
 
+const char *error_text(struct arena *arena, const struct error *err) {
+    return err->cause ? arena_printf(arena, "%s: %s", err->what, strerror(err->cause))
+                      : arena_strdup(arena, err->what);
+}
+
 static void print_line(const char *prefix, const char *text, int cause) {
     struct strbuf line = {0};
     strbuf_puts(&line, prefix);

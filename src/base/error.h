@@ -1,7 +1,7 @@
 /* An error is filled in where the cause is known and returned upward; a command prints it last. */
 #pragma once
 
-#include "base/util.h"
+#include "base/arena.h"
 
 #include <errno.h>
 
@@ -23,6 +23,8 @@ static inline bool failed(void) {
 
 /* Replaces the advice with computed text. */
 void error_advise(struct error *err, const char *fmt, ...) PRINTF_LIKE(2);
+/* What an error says, with its cause. */
+const char *error_text(struct arena *arena, const struct error *err);
 /* Prints "trowel: WHAT: CAUSE" and "hint: ADVICE" on stderr, escaped. */
 void error_print(const struct error *err);
 /* Prints one escaped line on stderr, about something that does not end the command. */

@@ -58,6 +58,14 @@ const char *typographic_name(const char *text) {
     return (code >= 0x2010 && code <= 0x2015) || code == 0x2212 ? "typographic dash" : NULL;
 }
 
+size_t wide_blank_length(const char *text) {
+    uint32_t code;
+    size_t size = *text & 0x80 ? utf8_decode(text, strnlen(text, 4), &code) : 0;
+    bool blank = size && (code == 0xa0 || (code >= 0x2000 && code <= 0x200b) || code == 0x202f ||
+                          code == 0x3000 || code == 0xfeff);
+    return blank ? size : 0;
+}
+
 string_vec split_text(struct arena *arena, const char *text, const char *separators) {
     string_vec parts = {0};
     while (*(text += strspn(text, separators))) {

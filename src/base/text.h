@@ -15,6 +15,8 @@ bool wildcard_match(const char *pattern, const char *text);
 /* "typographic quote" or "typographic dash" if the text starts with what a word processor puts in
  * place of the plain one; else NULL. */
 const char *typographic_name(const char *text);
+/* The length of a blank that people paste by accident, such as a no-break space; or 0. */
+size_t wide_blank_length(const char *text);
 
 /* Splits at any of `separators`, leaving out empty parts. */
 string_vec split_text(struct arena *arena, const char *text, const char *separators);

@@ -84,9 +84,5 @@ const struct cdecl_macro *cdecl_find_macro(const struct cdecl *scope, const char
 /* Offers all names of a kind, BTF's too. BTF_ENUMERATORS stands for every constant and macro. */
 void cdecl_offer_names(struct cdecl *scope, enum btf_names kind, struct suggestion *near);
 
-/* Blanks, which a script and its C have in common. */
-
-/* The length of a blank that people paste by accident, such as a no-break space; or 0. */
-size_t wide_blank_length(const char *text);
 /* The length of a backslash, any blanks and the end of their line; or 0. */
 size_t continuation_length(const char *text);

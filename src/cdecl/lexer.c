@@ -15,14 +15,6 @@ bool c_is_one_of(const struct c_token *token, const char *words) {
     return false;
 }
 
-size_t wide_blank_length(const char *text) {
-    uint32_t code;
-    size_t size = *text & 0x80 ? utf8_decode(text, strnlen(text, 4), &code) : 0;
-    bool blank = size && (code == 0xa0 || (code >= 0x2000 && code <= 0x200b) || code == 0x202f ||
-                          code == 0x3000 || code == 0xfeff);
-    return blank ? size : 0;
-}
-
 static size_t blank_at(const char *text) {
     return *text && strchr(" \t\r\f\v", *text) ? 1 : wide_blank_length(text);
 }

@@ -2,11 +2,6 @@
 
 enum { MAX_WARNINGS = 100 };
 
-const char *error_text(struct arena *arena, const struct error *err) {
-    return err->cause ? arena_printf(arena, "%s: %s", err->what, strerror(err->cause))
-                      : arena_strdup(arena, err->what);
-}
-
 void compile_error(struct compiler *c, struct span span, const char *hint, const char *fmt, ...) {
     va_list args;
     va_start(args, fmt);

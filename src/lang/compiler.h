@@ -99,5 +99,3 @@ _Noreturn void compile_failure(struct compiler *c, struct span span, const struc
 /* Warns, once for each place and message. */
 void compile_warning(struct compiler *c, struct span span, const char *hint, const char *fmt, ...)
     PRINTF_LIKE(4);
-/* What an error says, with its cause. */
-const char *error_text(struct arena *arena, const struct error *err);

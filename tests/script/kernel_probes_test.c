@@ -188,7 +188,7 @@ GUEST_TEST(kprobes_take_offsets_addresses_and_a_list_of_functions) {
     char *address =
         capture(shell("grep -m1 ' " BARE_SYSCALL "getppid$' /proc/kallsyms").out, "^([0-9a-f]+)");
     /* A function starts with the call that ftrace patches, and with IBT a marker before that. */
-    int offset = streq(CPU_NAME, "aarch64")                                             ? 4
+    int offset = streq(CPU_NAME, "aarch64")                                             ? 8
                  : shell("grep -q ^CONFIG_X86_KERNEL_IBT=y /boot/config-*").status == 0 ? 9
                                                                                         : 5;
     const char *script =

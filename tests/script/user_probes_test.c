@@ -42,7 +42,7 @@ TEST_EVERYWHERE(uprobes_take_lines_offsets_addresses_and_libraries) {
     char *address = capture(RUN("nm", TRACED).out, "^0*([0-9a-f]+) T outer$");
     const char *script = xasprintf(
         "uprobe:" TRACED "@traced.c:%ld { @line = count(); } uprobe:" TRACED
-        ":outer+1 { @offset = count(); }"
+        ":outer+" SECOND_INSTRUCTION " { @offset = count(); }"
         "uprobe:" TRACED
         ":0x%s { @address = count(); } uprobe:libc:exit /pid == cpid/ { @library = count(); }",
         line, address);

@@ -49,7 +49,8 @@ TEST(trace_filters_by_failure_duration_and_count) {
     expect_match(r.err, "^ *[0-9.]+ .[0-9]{3,}\\.[0-9]{3} ms.: sleep/[0-9]+ "
                         "clock_nanosleep.*tv_sec: 0, .tv_nsec: 300000000 ");
     expect_int(count_matches(r.err, "^.+$"), 1);
-    r = TROWEL("trace", "--max-events", "5", "workloads/getppid", "1000000000");
+    const char *endless = test_is_in_guest() ? "sleep" : "workloads/getppid";
+    r = TROWEL("trace", "--max-events", "5", endless, "1000000000");
     expect_status(&r, 0);
     expect_int(count_matches(r.err, "^.+$"), 5);
 }

@@ -1,6 +1,9 @@
 /* usage: shop [wait] COUNT. Passes its probes and functions with known arguments.
  * With `wait` it does nothing until SIGUSR2, and prints its semaphore at each SIGUSR1. */
 #define _SDT_HAS_SEMAPHORES 1
+#ifdef __aarch64__ /* where gcc would name a variable by a label that is in no symbol table */
+#define STAP_SDT_ARG_CONSTRAINT nr
+#endif
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -90,8 +90,8 @@ bool check_named_options(const struct script_request *r, struct compilation *c) 
 }
 
 void name_lost_target(const struct script_request *r, const struct error *err) {
-    if (r->compile.pid && !err->what[0] && proc_status_number(r->compile.pid, "VmSize:") < 0 &&
-        proc_status_number(r->compile.pid, "Kthread:") <= 0 && !descriptors_ran_out())
+    if (r->compile.pid && !err->what[0] && !proc_thread_lives(r->compile.pid) &&
+        proc_status_number(r->compile.pid, "Threads:") <= 1 && !descriptors_ran_out())
         notice("process %d has ended", r->compile.pid);
 }
 
