@@ -66,9 +66,37 @@ void escape_controls(struct strbuf *out, const char *text, size_t len) {
     escape(out, text, len, &dialect);
 }
 
+/* Whether any of eight bytes is a control, a backslash or beyond ASCII. */
+static bool needs_escape(const char *text) {
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, text, sizeof(word));
+    return (word | (word - ones * ' ') | (word + ones) | ((word ^ ones * '\\') - ones)) &
+           ones * 0x80;
+}
+
+/* Most names are plain ASCII, and reports print millions. */
+static bool copy_if_plain(char *to, const char *text, size_t len) {
+    bool plain = true;
+    if (len < 8) {
+        for (size_t i = 0; i < len; i++)
+            plain &= (to[i] = text[i]) >= ' ' && text[i] <= '~' && text[i] != '\\';
+        return plain;
+    }
+    for (size_t i = 0; i < len; i += 8) {
+        size_t from = MIN(i, len - 8);
+        plain &= !needs_escape(text + from);
+        memcpy(to + from, text + from, 8);
+    }
+    return plain;
+}
+
 void escape_text(struct strbuf *out, const char *text, size_t len) {
     static const struct dialect dialect = {{NAMED_CONTROLS, ['\\'] = "\\\\"}};
-    escape(out, text, len, &dialect);
+    if (copy_if_plain(strbuf_reserve(out, len), text, len))
+        strbuf_advance(out, len);
+    else
+        escape(out, text, len, &dialect);
 }
 
 void escape_lines(struct strbuf *out, const char *text, size_t len) {

@@ -60,14 +60,14 @@ ir_ref path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint3
 }
 
 void path_walk_text(const struct path_walk *walk,
-                    void (*put)(const char *name, size_t len, struct strbuf *out),
+                    void (*put)(struct strbuf *out, const char *name, size_t len),
                     struct strbuf *out) {
     strbuf_puts(out, !walk->is_complete ? "..." : walk->length ? "" : "/");
     for (size_t end = walk->length; end;) {
         const char *before = memrchr(walk->names, '\0', end - 1);
         size_t start = before ? before + 1 - walk->names : 0;
         strbuf_putc(out, '/');
-        put(walk->names + start, end - 1 - start, out);
+        put(out, walk->names + start, end - 1 - start);
         end = start;
     }
 }

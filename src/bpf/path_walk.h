@@ -19,5 +19,5 @@ struct path_walk {
 ir_ref path_walk_build(struct kit *kit, struct ir_place walk, ir_ref file, uint32_t room);
 /* Appends the path, and each name through `put`. One that is not complete begins with "...". */
 void path_walk_text(const struct path_walk *walk,
-                    void (*put)(const char *name, size_t len, struct strbuf *out),
+                    void (*put)(struct strbuf *out, const char *name, size_t len),
                     struct strbuf *out);

@@ -68,7 +68,7 @@ static bool is_in_new_namespace(struct hashmap *seen, const char *process) {
 
 uint64_t mounts_read(struct arena *arena, bool everywhere, mount_vec *mounts) {
     uint64_t hash = read_namespace(arena, "self", mounts), pid;
-    DIR *processes = everywhere ? open_listing("/proc") : NULL;
+    DIR *processes = everywhere ? open_listing(AT_FDCWD, "/proc") : NULL;
     if (!processes)
         return hash;
     struct hashmap seen = {.arena = arena};

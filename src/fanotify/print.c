@@ -1,7 +1,6 @@
 #include "fanotify/print.h"
 
 #include "base/escape.h"
-#include "tracefs/printer.h"
 
 #include <sys/sysmacros.h>
 
@@ -44,7 +43,7 @@ static void json_close(struct strbuf *out, const char *bracket) {
 }
 
 static void add_name(struct strbuf *out, const char *name) {
-    print_name(name, strlen(name), out);
+    escape_text(out, name, strlen(name));
 }
 
 static void add_time(struct strbuf *out, struct timespec time, int style) {

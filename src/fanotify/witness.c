@@ -63,7 +63,7 @@ bool witness_ended(const struct witness *witness, struct file_process *process) 
     return true;
 }
 
-static void put_name(const char *name, size_t len, struct strbuf *out) {
+static void put_name(struct strbuf *out, const char *name, size_t len) {
     strbuf_add(out, name, len);
 }
 

@@ -27,12 +27,9 @@ bool instance_list(struct arena *arena, instance_vec *out, struct error *err) {
     if (!instance_named(arena, "", &instance, err))
         return false;
     vec_push_in(arena, out, instance);
-    int fd = open_at(instance.root, "instances", O_RDONLY | O_DIRECTORY);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder) {
-        close_if_open(fd);
+    DIR *folder = open_listing(instance.root, "instances");
+    if (!folder)
         return tracefs_fail(err, errno, "cannot list the instances of tracefs");
-    }
     struct error odd_name;
     for (struct dirent *entry; (entry = readdir(folder));)
         if (instance_named(arena, arena_strdup(arena, entry->d_name), &instance, &odd_name))

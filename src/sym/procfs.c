@@ -59,7 +59,7 @@ bool proc_read_mappings(pid_t pid, struct arena *arena, proc_mapping_vec *mappin
 }
 
 static bool list_numbers(const char *path, int_vec *numbers) {
-    DIR *folder = open_listing(path);
+    DIR *folder = open_listing(AT_FDCWD, path);
     if (!folder)
         return false;
     uint64_t number;

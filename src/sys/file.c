@@ -16,8 +16,8 @@ int open_at(int dir, const char *path, int flags) {
     return fd;
 }
 
-DIR *open_listing(const char *path) {
-    int fd = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+DIR *open_listing(int dir, const char *path) {
+    int fd = open_at(dir, path, O_RDONLY | O_DIRECTORY);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     if (!listing)
         close_if_open(fd);

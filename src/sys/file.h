@@ -24,7 +24,7 @@ int open_regular_at(int dir, const char *path, int flags);
 /* openat and opendir, for callers that take a failure to mean that the file is absent. All the
  * functions here note when the real cause is that descriptors have run out. */
 int open_at(int dir, const char *path, int flags);
-DIR *open_listing(const char *path);
+DIR *open_listing(int dir, const char *path);
 bool descriptors_ran_out(void);
 
 /* Closes `fd` unless it is negative; errno stays as it was. */

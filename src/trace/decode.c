@@ -1,7 +1,7 @@
 #include "trace/decode.h"
 
 #include "arch/constants.h"
-#include "tracefs/printer.h"
+#include "base/escape.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -21,11 +21,11 @@ static void put_hex_number(uint64_t n, struct strbuf *out) {
 static void put_quoted(const char *text, size_t len, struct strbuf *out) {
     strbuf_putc(out, '"');
     for (const char *quote; (quote = memchr(text, '"', len)); text = quote + 1) {
-        print_name(text, quote - text, out);
+        escape_text(out, text, quote - text);
         strbuf_puts(out, "\\\"");
         len -= quote + 1 - text;
     }
-    print_name(text, len, out);
+    escape_text(out, text, len);
     strbuf_putc(out, '"');
 }
 
@@ -84,9 +84,9 @@ static void put_file(const struct capture *capture, struct strbuf *out) {
         strbuf_puts(out, "anon_inode:[pidfd]");
     } else if (file->file_system == ANON_INODE_FS_MAGIC) {
         strbuf_puts(out, "anon_inode:");
-        print_name(walk->names, strnlen(walk->names, walk->length), out);
+        escape_text(out, walk->names, strnlen(walk->names, walk->length));
     } else {
-        path_walk_text(walk, print_name, out);
+        path_walk_text(walk, escape_text, out);
         strbuf_puts(out, !file->hash_link && walk->length ? " (deleted)" : "");
     }
 }
@@ -103,7 +103,7 @@ static void put_descriptor(const struct value_type *type, int32_t fd, const stru
     if (capture->kind == CAPTURE_FILE)
         put_file(capture, out);
     else
-        print_name(capture->bytes, capture->size, out);
+        escape_text(out, capture->bytes, capture->size);
     strbuf_putc(out, '>');
 }
 
@@ -139,8 +139,8 @@ static void put_address(const struct call_table *table, const struct capture *ca
         const char *path = capture->bytes + head;
         bool is_abstract = !*path;
         strbuf_puts(out, is_abstract ? ", path: @" : ", path: ");
-        print_name(path + is_abstract, is_abstract ? size - head - 1 : strnlen(path, size - head),
-                   out);
+        escape_text(out, path + is_abstract,
+                    is_abstract ? size - head - 1 : strnlen(path, size - head));
     }
     strbuf_puts(out, " }");
 }

@@ -1,9 +1,9 @@
 #include "trace/lines.h"
 
 #include "base/digits.h"
+#include "base/escape.h"
 #include "sys/clock.h"
 #include "trace/decode.h"
-#include "tracefs/printer.h"
 
 enum { TIME_WIDTH = 10, DURATION_WIDTH = 6, RESULT_COLUMN = 76, STACK_INDENT = 39 };
 
@@ -26,7 +26,7 @@ static void put_time(const struct line_style *style, uint64_t time, struct strbu
 static void put_thread(const struct line_style *style, const char *comm, size_t len, pid_t tid,
                        struct strbuf *out) {
     if (!style->without_comm) {
-        print_name(comm, len, out);
+        escape_text(out, comm, len);
         strbuf_putc(out, '/');
     }
     strbuf_u64(out, tid);
@@ -76,7 +76,7 @@ void line_start_of_event(const struct line_style *style, const char *name,
     put_time(style, sample->time, out);
     strbuf_puts(out, style->has_calls ? " (         ): " : " ");
     put_thread(style, comm, strlen(comm), sample->tid, out);
-    print_name(name, strlen(name), out);
+    escape_text(out, name, strlen(name));
     strbuf_putc(out, '(');
 }
 
@@ -86,11 +86,11 @@ void lines_of_stack(struct machine *machine, const struct sample *sample, size_t
         struct named_frame frame = machine_name_frame(machine, sample, i);
         strbuf_repeat(out, ' ', STACK_INDENT);
         if (frame.at.symbol.name)
-            print_name(frame.at.symbol.name, strlen(frame.at.symbol.name), out);
+            escape_text(out, frame.at.symbol.name, strlen(frame.at.symbol.name));
         else
             strbuf_printf(out, "[%#lx]", frame.at.module ? frame.at.place : sample->frames[i]);
         strbuf_puts(out, " (");
-        print_name(frame.path, strlen(frame.path), out);
+        escape_text(out, frame.path, strlen(frame.path));
         strbuf_puts(out, ")\n");
     }
 }

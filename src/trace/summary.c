@@ -1,8 +1,8 @@
 #include "trace/summary.h"
 
 #include "arch/constants.h"
+#include "base/escape.h"
 #include "sys/clock.h"
-#include "tracefs/printer.h"
 
 #include <math.h>
 
@@ -175,7 +175,7 @@ static void print_events(struct thread_summary *thread, struct strbuf *out) {
     vec_sort(&thread->by_event, commonest_first);
     vec_each (row, &thread->by_event) {
         strbuf_printf(out, "   %8lu  ", row->count);
-        print_name(row->name, strlen(row->name), out);
+        escape_text(out, row->name, strlen(row->name));
         strbuf_putc(out, '\n');
     }
     strbuf_putc(out, '\n');
@@ -184,7 +184,7 @@ static void print_events(struct thread_summary *thread, struct strbuf *out) {
 static void print_thread(struct thread_summary *thread, uint64_t all_events,
                          const struct call_table *table, bool with_errors, struct strbuf *out) {
     strbuf_putc(out, ' ');
-    print_name(thread->comm, strnlen(thread->comm, sizeof(thread->comm)), out);
+    escape_text(out, thread->comm, strnlen(thread->comm, sizeof(thread->comm)));
     strbuf_printf(out, " (%d), %lu events, %.1f%%\n\n", thread->tid, thread->events,
                   100.0 * (double)thread->events / (double)MAX(all_events, 1));
     if (thread->calls.len || thread->blocked.calls)

@@ -28,12 +28,9 @@ static bool match_folders(struct arena *arena, int root, const char *path, const
         vec_push_in(arena, out, arena_strdup(arena, pattern));
         return true;
     }
-    int fd = open_at(root, path, O_RDONLY | O_DIRECTORY);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder) {
-        close_if_open(fd);
+    DIR *folder = open_listing(root, path);
+    if (!folder)
         return is_absence(errno);
-    }
     for (struct dirent *entry; (entry = readdir(folder));)
         if (entry->d_type == DT_DIR && is_plain_name(entry->d_name) &&
             glob_match(pattern, entry->d_name))

@@ -38,5 +38,3 @@ void event_print_fields(const struct event_printer *printer, const struct event_
  * Tells whether it has one. */
 bool print_address(const struct print_env *env, uint64_t address, bool with_offset,
                    struct strbuf *out);
-/* The same as escape_text, and faster for what needs no escaping. */
-void print_name(const char *text, size_t len, struct strbuf *out);

@@ -1,6 +1,8 @@
 /* uprobes and USDT, on programs that the tests start. */
 #include "script/scripts.h"
 
+#include "harness/cpu.h"
+
 #include <signal.h>
 
 #define TRACED "workloads/traced"

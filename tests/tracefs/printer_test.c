@@ -150,8 +150,11 @@ TEST(printer_digits_and_names_agree_with_the_slow_way) {
             char name[] = "a_name_of_some_length";
             name[byte % len] = (char)byte;
             struct strbuf fast = {0}, slow = {0};
-            print_name(name, len, &fast);
-            escape_text(&slow, name, len);
+            escape_text(&fast, name, len);
+            for (size_t i = 0; i < len; i++) {
+                escape_controls(&slow, name + i, 1);
+                strbuf_puts(&slow, name[i] == '\\' ? "\\" : "");
+            }
             expect_text(fast.data, slow.data);
         }
     }

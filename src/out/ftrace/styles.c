@@ -1,5 +1,6 @@
 #include "out/ftrace/styles.h"
 
+#include "base/escape.h"
 #include "base/text.h"
 #include "out/ftrace/columns.h"
 
@@ -30,7 +31,7 @@ static void print_task(struct style_context *context, const struct event_field *
     int32_t pid = (int32_t)event_number(data, fields[1]);
     if (pid && !tracing_data_task_name(context->data, pid))
         tracing_data_name_task(context->data, pid, (const char *)name.bytes, name.size);
-    print_name((const char *)name.bytes, name.size, out);
+    escape_text(out, (const char *)name.bytes, name.size);
     strbuf_putc(out, ':');
     strbuf_i64(out, pid);
     strbuf_add(out, " [", 2);
@@ -103,7 +104,7 @@ STYLE(print_kernel_stack) {
         bool found = env->find_symbol(env->context, address, &symbol);
         strbuf_puts(out, "\n=> ");
         if (found) {
-            print_name(symbol.name, strlen(symbol.name), out);
+            escape_text(out, symbol.name, strlen(symbol.name));
             strbuf_add(out, " (", 2);
         }
         strbuf_hex(out, address);
@@ -129,7 +130,7 @@ static void print_timer_function(const struct print_env *env, uint64_t address,
         strbuf_printf(out, "0x%08lx", address);
         return;
     }
-    print_name(symbol.name, strlen(symbol.name), out);
+    escape_text(out, symbol.name, strlen(symbol.name));
     strbuf_puts(out, "/0x");
     strbuf_hex(out, address - symbol.start);
 }

@@ -139,40 +139,12 @@ void conversion_print_number(const struct conversion *how, uint64_t n, struct st
     pad(how, start, out);
 }
 
-/* Whether any of eight bytes is a control, a backslash or beyond ASCII. */
-static bool needs_escape(const char *text) {
-    const uint64_t ones = 0x0101010101010101;
-    uint64_t word;
-    memcpy(&word, text, sizeof(word));
-    return (word | (word - ones * ' ') | (word + ones) | ((word ^ ones * '\\') - ones)) &
-           ones * 0x80;
-}
-
-void print_name(const char *text, size_t len, struct strbuf *out) {
-    char *at = strbuf_reserve(out, len + 8);
-    bool plain = true;
-    if (len < 8) {
-        for (size_t i = 0; i < len; i++)
-            plain &= (at[i] = text[i]) >= ' ' && text[i] <= '~' && text[i] != '\\';
-    } else {
-        for (size_t i = 0; i < len; i += 8) {
-            size_t from = MIN(i, len - 8);
-            plain &= !needs_escape(text + from);
-            memcpy(at + from, text + from, 8);
-        }
-    }
-    if (plain)
-        strbuf_advance(out, len);
-    else
-        escape_text(out, text, len);
-}
-
 bool print_address(const struct print_env *env, uint64_t address, bool with_offset,
                    struct strbuf *out) {
     struct address_name symbol = {0};
     bool named = env->find_symbol(env->context, address, &symbol);
     if (named)
-        print_name(symbol.name, strlen(symbol.name), out);
+        escape_text(out, symbol.name, strlen(symbol.name));
     if (!named || with_offset) {
         char *start = strbuf_reserve(out, 3 + DIGITS_ROOM);
         char *at = named ? stpcpy(start, "+0x") : stpcpy(start, "0x");

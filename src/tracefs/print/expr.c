@@ -171,7 +171,7 @@ static void print_field(const struct event_field *field, const struct print_env 
     /* A message, as from trace_marker, runs to the end of the record and brings its own newline. */
     if (field->size == 0 && text.size && text.bytes[text.size - 1] == '\n')
         text.size--;
-    print_name((const char *)text.bytes, text.size, out);
+    escape_text(out, (const char *)text.bytes, text.size);
 }
 
 void expr_print(const struct expr *expr, const struct print_env *env, const struct event_data *data,
