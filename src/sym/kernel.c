@@ -8,8 +8,8 @@
 #include "sys/file.h"
 #include "sys/privilege.h"
 
-#include <linux/bpf.h>
-#include <sys/syscall.h>
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 
 enum { MAX_SYMBOL_SIZE = 1 << 20 };
 
@@ -44,31 +44,12 @@ void kernel_symbols_free(struct kernel_symbols *kernel) {
     free(kernel);
 }
 
-static int bpf(enum bpf_cmd command, const union bpf_attr *attr) {
-    return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
-}
+static const uint32_t only_key = 0;
 
-/* The kernel wants all that a command does not use to be zero, which only a memset promises. */
 static int create_value(uint32_t size, uint32_t flags) {
-    union bpf_attr attr;
-    memset(&attr, 0, sizeof(attr));
-    attr.map_type = BPF_MAP_TYPE_ARRAY;
-    attr.key_size = sizeof(uint32_t);
-    attr.value_size = size;
-    attr.max_entries = 1;
-    attr.map_flags = flags;
-    return bpf(BPF_MAP_CREATE, &attr);
-}
-
-/* Gives a command that takes a map or a program, and perhaps the map's value. */
-static bool command(enum bpf_cmd what, int fd, void *value) {
-    const uint32_t key = 0;
-    union bpf_attr attr;
-    memset(&attr, 0, sizeof(attr));
-    attr.map_fd = fd;
-    attr.key = value ? (uintptr_t)&key : 0;
-    attr.value = (uintptr_t)value;
-    return bpf(what, &attr) == 0;
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = flags);
+    libbpf_set_print(NULL);
+    return bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(only_key), size, 1, &options);
 }
 
 #define LOAD_WIDE(reg, kind, low, high)                                                            \
@@ -80,14 +61,14 @@ static bool command(enum bpf_cmd what, int fd, void *value) {
     { BPF_ALU64 | BPF_MOV | BPF_K, reg, 0, 0, value }
 
 static int load_code(const struct bpf_insn *code, size_t count) {
-    static const char license[] = "GPL"; /* as the helpers demand */
-    union bpf_attr attr;
-    memset(&attr, 0, sizeof(attr));
-    attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-    attr.insns = (uintptr_t)code;
-    attr.insn_cnt = count;
-    attr.license = (uintptr_t)license;
-    return bpf(BPF_PROG_LOAD, &attr);
+    return bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", code, count, NULL);
+}
+
+/* Runs a program that returns 0 or a negated errno, and reads the value that it has filled. */
+static bool run_code(int program, int value, void *out) {
+    LIBBPF_OPTS(bpf_test_run_opts, run);
+    return bpf_prog_test_run_opts(program, &run) == 0 && !(errno = -(int)run.retval) &&
+           bpf_map_lookup_elem(value, &only_key, out) == 0;
 }
 
 static bool load_program(struct kernel_symbols *kernel) {
@@ -106,7 +87,8 @@ static bool load_program(struct kernel_symbols *kernel) {
         MOVE(BPF_REG_0, 0),
         {BPF_JMP | BPF_EXIT},
     };
-    if (command(BPF_MAP_UPDATE_ELEM, formats, format) && command(BPF_MAP_FREEZE, formats, NULL))
+    if (bpf_map_update_elem(formats, &only_key, format, BPF_ANY) == 0 &&
+        bpf_map_freeze(formats) == 0)
         kernel->program = load_code(code, ARRAY_LEN(code));
     close(formats);
     return kernel->program >= 0;
@@ -119,9 +101,8 @@ static const char *name_with_module(struct arena *arena, const struct kallsyms_l
 
 static void ask_program(struct kernel_symbols *kernel, uint64_t address) {
     struct question question = {address};
-    if (!command(BPF_MAP_UPDATE_ELEM, kernel->questions, &question) ||
-        !command(BPF_PROG_TEST_RUN, kernel->program, NULL) ||
-        !command(BPF_MAP_LOOKUP_ELEM, kernel->questions, &question))
+    if (bpf_map_update_elem(kernel->questions, &only_key, &question, BPF_ANY) != 0 ||
+        !run_code(kernel->program, kernel->questions, &question))
         return;
     char *plus = strstr(question.answer, "+0x"), *rest;
     if (!plus)
@@ -208,11 +189,7 @@ static bool read_by_program(uint64_t address, uint8_t *out, size_t size) {
         {BPF_JMP | BPF_EXIT},
     };
     int program = value < 0 ? -1 : load_code(code, ARRAY_LEN(code));
-    union bpf_attr run;
-    memset(&run, 0, sizeof(run));
-    run.test.prog_fd = program;
-    bool ok = program >= 0 && bpf(BPF_PROG_TEST_RUN, &run) == 0 &&
-              !(errno = -(int)run.test.retval) && command(BPF_MAP_LOOKUP_ELEM, value, out);
+    bool ok = program >= 0 && run_code(program, value, out);
     close_if_open(program);
     close_if_open(value);
     return ok;
