@@ -104,6 +104,23 @@ static struct elf_file *find_by_link(struct elf_file *elf) {
     return found;
 }
 
+struct elf_file *elf_find_shared_debug_file(const struct elf_file *elf, const char *root,
+                                            const char *name, const struct build_id *id) {
+    struct arena arena = {0};
+    char home[PATH_MAX] = "";
+    if (*name != '/' &&
+        readlink(arena_printf(&arena, "/proc/self/fd/%d", elf->fd), home, sizeof(home) - 1) > 0)
+        home[path_base(home) - home] = '\0';
+    const char *path = arena_printf(&arena, "%s%s", home, name);
+    struct elf_file *found = find_by_build_id(id, root);
+    if (!found && root)
+        found = open_with_build_id(arena_printf(&arena, "%s%s", root, path), id);
+    if (!found)
+        found = open_with_build_id(path, id);
+    arena_free(&arena);
+    return found;
+}
+
 /* libdebuginfod brings libcurl and TLS with it, so it is loaded only when there is a server. */
 static struct elf_file *download(const struct build_id *id) {
     const char *servers = getenv("DEBUGINFOD_URLS");

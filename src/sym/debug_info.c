@@ -4,6 +4,8 @@
 #include "sym/demangle.h"
 #include "sym/ranges.h"
 
+#include <elfutils/libdwelf.h>
+
 /* libdw hands out the last string of a section without checking that it ends. */
 static void end_strings(struct elf_file *file, const char *name) {
     GElf_Shdr header;
@@ -15,15 +17,48 @@ static void end_strings(struct elf_file *file, const char *name) {
 }
 
 static Dwarf *begin(struct elf_file *file) {
-    GElf_Shdr header;
-    bool has_dwarf = file && (elf_find_section(file, ".debug_info", 0, &header) ||
-                              elf_find_section(file, ".zdebug_info", 0, &header));
-    Dwarf *dwarf = has_dwarf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        elf_unpack_zstd(file, section);
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (dwarf) {
         end_strings(file, ".debug_str");
         end_strings(file, ".debug_line_str");
     }
     return dwarf;
+}
+
+/* Returns the name of the file that dwz has made, or NULL, and wipes it out. libdw would open
+ * whatever has that name, even a FIFO or a device, and map it without comparing its build id. */
+static const char *take_link(struct arena *arena, Dwarf *dwarf, struct build_id *id) {
+    const char *name;
+    const void *bytes;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &bytes);
+    if (size <= 0)
+        return NULL;
+    id->size = MIN(size, BUILD_ID_MAX);
+    memcpy(id->bytes, bytes, id->size);
+    const char *copy = arena_strdup(arena, name);
+    memset((char *)name, 0xff, strlen(copy) + 1 + size);
+    return copy;
+}
+
+static void add_shared(struct debug_info *info, const struct elf_file *file, const char *root) {
+    struct build_id id = {0};
+    const char *name = take_link(&info->arena, info->dwarf, &id);
+    info->shared_file = name ? elf_find_shared_debug_file(file, root, name, &id) : NULL;
+    if (info->shared_file && (info->shared = begin(info->shared_file))) {
+        take_link(&info->arena, info->shared, &id);
+        dwarf_setalt(info->dwarf, info->shared);
+    }
+}
+
+static bool read_from(struct debug_info *info, struct elf_file *file, const char *root) {
+    GElf_Shdr header;
+    bool has_dwarf = file && (elf_find_section(file, ".debug_info", 0, &header) ||
+                              elf_find_section(file, ".zdebug_info", 0, &header));
+    if (has_dwarf && (info->dwarf = begin(file)))
+        add_shared(info, file, root);
+    return info->dwarf;
 }
 
 /* .debug_aranges would be quicker, but clang does not write it. */
@@ -46,10 +81,7 @@ struct debug_info *debug_info_of(struct elf_file *elf) {
     if (!elf->debug_info) {
         struct debug_info *info = elf->debug_info = xcalloc(1, sizeof(*info));
         info->types.arena = &info->arena;
-        info->dwarf = begin(elf);
-        if (!info->dwarf)
-            info->dwarf = begin(elf_debug_file(elf));
-        if (info->dwarf)
+        if (read_from(info, elf, elf->root) || read_from(info, elf_debug_file(elf), elf->root))
             list_units(info);
     }
     return elf->debug_info->dwarf ? elf->debug_info : NULL;
@@ -60,6 +92,8 @@ void debug_info_close(struct debug_info *info) {
         return;
     dwarf_cfi_end(info->eh_frame);
     dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    elf_close(info->shared_file);
     vec_free(&info->units);
     vec_free(&info->ranges);
     arena_free(&info->arena);

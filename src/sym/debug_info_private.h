@@ -18,7 +18,9 @@ struct unit_range {
 };
 
 struct debug_info {
-    Dwarf *dwarf;        /* NULL if the file has none */
+    Dwarf *dwarf;                 /* NULL if the file has none */
+    struct elf_file *shared_file; /* what dwz has moved out of it, or NULL */
+    Dwarf *shared;
     Dwarf_CFI *eh_frame; /* NULL until a variable needs it */
     VEC(Dwarf_Die) units;
     VEC(struct unit_range) ranges; /* in order */

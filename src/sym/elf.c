@@ -3,8 +3,13 @@
 #include "sys/file.h"
 
 #include <sys/stat.h>
+#include <zstd.h>
 
-enum { MAX_NOTES_SIZE = 4096 };
+enum {
+    MAX_NOTES_SIZE = 4096,
+    COMPRESSED_BY_ZSTD = 2,
+    MAX_COMPRESSION = 1032, /* what zlib can reach, and libelf allows it */
+};
 
 static size_t read_at(struct elf_file *elf, uint64_t offset, void *out, size_t size) {
     if (!elf->image) {
@@ -110,6 +115,9 @@ void elf_close(struct elf_file *elf) {
     elf_end(elf->elf);
     close_if_open(elf->fd);
     free(elf->image);
+    vec_each (bytes, &elf->unpacked)
+        free(*bytes);
+    vec_free(&elf->unpacked);
     vec_free(&elf->functions);
     symtab_free(&elf->by_address);
     arena_free(&elf->arena);
@@ -195,10 +203,36 @@ Elf_Scn *elf_find_section(struct elf_file *elf, const char *name, uint32_t type,
     return NULL;
 }
 
+void elf_unpack_zstd(struct elf_file *elf, Elf_Scn *section) {
+    GElf_Shdr header;
+    GElf_Chdr packing;
+    if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
+        packing.ch_type != COMPRESSED_BY_ZSTD)
+        return;
+    Elf_Data *data = elf_getdata(section, NULL);
+    size_t start = gelf_fsize(elf->elf, ELF_T_CHDR, 1, EV_CURRENT), size = packing.ch_size;
+    void *bytes = size / MAX_COMPRESSION <= data->d_size ? malloc(size) : NULL;
+    if (!bytes ||
+        ZSTD_decompress(bytes, size, (char *)data->d_buf + start, data->d_size - start) != size) {
+        free(bytes);
+        return;
+    }
+    vec_push(&elf->unpacked, bytes);
+    data->d_buf = bytes;
+    data->d_size = size;
+    data->d_type = ELF_T_BYTE;
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
+}
+
 bool elf_section(struct elf_file *elf, const char *name, struct elf_section *out) {
     GElf_Shdr header;
     Elf_Scn *section = elf_find_section(elf, name, 0, &header);
-    if (!section || (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+    if (!section)
+        return false;
+    elf_unpack_zstd(elf, section);
+    if (!gelf_getshdr(section, &header) ||
+        (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
         return false;
     Elf_Data *data = elf_getdata(section, NULL);
     if (!data || !data->d_buf || !data->d_size)

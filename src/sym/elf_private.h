@@ -15,6 +15,7 @@ struct elf_file {
     const char *path, *root;
     GElf_Ehdr header;
     VEC(GElf_Phdr) segments; /* the loaded ones */
+    VEC(void *) unpacked;    /* the sections of elf_unpack_zstd */
     struct build_id build_id;
     struct arena arena;
 
@@ -31,8 +32,13 @@ struct elf_file {
 
 /* The first section of that name or, if `name` is NULL, of that type. */
 Elf_Scn *elf_find_section(struct elf_file *elf, const char *name, uint32_t type, GElf_Shdr *header);
+/* Unpacks a section in place if zstd has compressed it, which libelf before 0.189 cannot. */
+void elf_unpack_zstd(struct elf_file *elf, Elf_Scn *section);
 /* The separate debug file, or NULL. */
 struct elf_file *elf_debug_file(struct elf_file *elf);
+/* The file into which dwz has moved a part of the DWARF of `elf`, or NULL. The caller closes it. */
+struct elf_file *elf_find_shared_debug_file(const struct elf_file *elf, const char *root,
+                                            const char *name, const struct build_id *id);
 /* The file inside .gnu_debugdata, or NULL. */
 struct elf_file *elf_mini_debug_file(struct elf_file *elf);
 /* The table behind elf_symbol_at. */

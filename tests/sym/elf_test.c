@@ -221,6 +221,48 @@ static void ask_everything(struct elf_file *elf, uint64_t address) {
     arena_free(&arena);
 }
 
+TEST(dwarf_may_be_compressed_by_zstd) {
+    MUST("objcopy --compress-debug-sections=zstd workloads/symbols packed && "
+         "readelf -t packed | grep ZSTD");
+    struct source_frame frame;
+    expect_int(elf_source_frames(open_or_fail("./packed"), address_by_nm("serve"), &frame, 1), 1);
+    expect_text(frame.function, "serve");
+    expect(ends_with(frame.file, "symbols.c"));
+}
+
+/* Where the file `user` was compiled, which only its shared file knows. */
+static const char *shared_folder(void) {
+    struct elf_file *elf = open_or_fail("./user");
+    struct elf_symbol symbol;
+    struct source_frame frame;
+    expect(elf_find_symbol(elf, "f", ELF_ANY, &symbol));
+    expect_int(elf_source_frames(elf, symbol.address, &frame, 1), 1);
+    return frame.folder ? frame.folder : "unknown";
+}
+
+TEST(dwarf_that_dwz_has_moved_comes_only_from_the_right_file) {
+    /* One unit, with its lines, start, size and folder; the last as DW_FORM_GNU_strp_alt. */
+    save_file("user.s", ".file 1 \"f.c\"; .text; .globl f; .type f, %function\n"
+                        "f: .loc 1 7; nop; .size f, . - f\n"
+                        ".section .debug_abbrev; .byte 1, 0x11, 0, 0x10, 0x17, 0x11, 1, 0x12, 0xb\n"
+                        ".uleb128 0x1b, 0x1f21, 0, 0, 0\n"
+                        ".section .debug_info; .long 25; .short 4; .long 0; .byte 8, 1\n"
+                        ".long 0; .quad f; .byte 1; .long 0\n"
+                        ".section .gnu_debugaltlink; .asciz \"shared\"; .byte 1, 2, 3, 4\n");
+    save_file("shared.s", ".section .debug_info; .long 0; .section .debug_str; .asciz \"/src\"\n");
+    const char *link = "gcc -shared -nostdlib -Wl,-Bsymbolic,--build-id";
+    MUST("%s -o user user.s && %s=0x01020304 -o shared shared.s", link, link);
+    expect_text(shared_folder(), "/src");
+    MUST("mkdir -p extra/.build-id/01 && mv shared extra/.build-id/01/020304.debug && "
+         "%s=0x05060708 -o shared shared.s",
+         link);
+    expect_text(shared_folder(), "unknown");
+    MUST("rm shared && mkfifo shared");
+    expect_text(shared_folder(), "unknown");
+    elf_set_debug_folders("extra");
+    expect_text(shared_folder(), "/src");
+}
+
 TEST(damaged_elf_files_are_errors_and_not_crashes) {
     save_file("script", "#!/bin/sh\n");
     expect(!elf_open("script", &err));
