@@ -1,5 +1,6 @@
 /* Recordings whose description holds more than the limits allow. */
 #include "format/tracedat/layout.h"
+#include "format/tracedat/reader.h"
 #include "format/tracing_data.h"
 #include "ftrace/sample.h"
 #include "harness/test.h"
@@ -163,4 +164,17 @@ TEST(a_list_of_symbols_that_cannot_be_unpacked_is_damage) {
     struct result r = list_symbols(10);
     expect_status(&r, 2);
     expect_contains(r.err, "is damaged");
+}
+
+TEST(a_recording_that_shrinks_while_it_is_read_is_damaged) {
+    struct sample s = {false, 8};
+    sample_enter(&s, 0, 1, 7, OUTER, 0);
+    sample_save(&s, "trace.dat");
+    struct error err;
+    struct tracedat *file = tracedat_open("trace.dat", &err);
+    expect(file && truncate("trace.dat", 0) == 0);
+    expect(!file->data->env.find_symbol(file->data, OUTER, &(struct address_name){0}));
+    expect(!tracedat_was_intact(file, NULL, &err));
+    expect_text(err.what, "trace.dat is damaged or cut short at byte 0");
+    tracedat_close(file);
 }

@@ -2,6 +2,7 @@
 
 #include "sys/file.h"
 
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -13,6 +14,44 @@ enum {
 
 bool tracedat_recognize(const char *start, size_t size) {
     return size >= strlen(TRACING_MAGIC) && !memcmp(start, TRACING_MAGIC, strlen(TRACING_MAGIC));
+}
+
+static VEC(struct tracedat *) mapped_files;
+static struct sigaction usual_bus_action;
+
+/* A file that is recorded anew while we read it shrinks. What is gone then reads as zeros. */
+static void on_bus_error(int number, siginfo_t *info, void *context) {
+    (void)context;
+    vec_each (each, &mapped_files) {
+        const struct cursor *whole = &(*each)->whole;
+        size_t at = (uintptr_t)info->si_addr - (uintptr_t)whole->data;
+        at -= at % getpagesize();
+        if (at < whole->size &&
+            mmap((void *)(whole->data + at), whole->size - at, PROT_READ,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED) {
+            tracedat_note_damage(*each, at);
+            return;
+        }
+    }
+    sigaction(number, &usual_bus_action, NULL);
+    raise(number);
+}
+
+static void guard_mapping(struct tracedat *file) {
+    if (!mapped_files.len)
+        sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+                  &usual_bus_action);
+    vec_push(&mapped_files, file);
+}
+
+static void unmap_file(struct tracedat *file) {
+    munmap((void *)file->whole.data, file->whole.size);
+    size_t i = 0;
+    while (mapped_files.items[i] != file)
+        i++;
+    mapped_files.items[i] = mapped_files.items[--mapped_files.len];
+    if (!mapped_files.len)
+        sigaction(SIGBUS, &usual_bus_action, NULL);
 }
 
 static bool map_file(struct tracedat *file, struct error *err) {
@@ -29,6 +68,7 @@ static bool map_file(struct tracedat *file, struct error *err) {
     if (bytes == MAP_FAILED)
         return fail(err, errno, NULL, "cannot read %s", file->path);
     file->whole = (struct cursor){bytes, info.st_size};
+    guard_mapping(file);
     if (tracedat_recognize(bytes, info.st_size))
         return true;
     if (info.st_size >= 8 && (!memcmp(bytes, "PERFILE2", 8) || !memcmp(bytes, "2ELIFREP", 8)))
@@ -62,7 +102,7 @@ void tracedat_close(struct tracedat *file) {
     free(file->sources);
     tracing_data_free(file->data);
     if (file->whole.data)
-        munmap((void *)file->whole.data, file->whole.size);
+        unmap_file(file);
     close_if_open(file->fd);
     free(file);
 }
