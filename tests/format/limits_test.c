@@ -202,8 +202,7 @@ TEST(the_strings_of_a_recording_are_limited) {
     strbuf_repeat(&out, '\0', 8 + 4); /* tasks and CPUs */
     put_word(&out, TRACEDAT_PAGES_WORD);
     save(&out, 0);
-    expect_outcome(TROWEL("ftrace", "report", "-i", "recording"), 0,
-                   "past the limit of 64 MB are left out");
+    expect_outcome(TROWEL("ftrace", "report", "-i", "recording"), 2, "2 MB of constant strings");
 }
 
 /* Version 7, with lists of options that are empty or claim to unpack to `raw_size`. */
