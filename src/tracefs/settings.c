@@ -45,6 +45,8 @@ static const char *writable_part(const char *file, char *line) {
 
 bool setting_read(int root, const char *path, struct strbuf *out) {
     struct strbuf text = {0};
+    /* A filter, which can fill a page and be followed by a complaint, is given in one read only. */
+    strbuf_reserve(&text, 2 * (size_t)getpagesize());
     bool ok = read_file_at(root, path, &text);
     size_t start = out->len;
     strbuf_reserve(out, 0);

@@ -262,6 +262,20 @@ GUEST_TEST(ftrace_spares_tracing_set_up_by_hand_until_reset) {
     expect_state(before);
 }
 
+GUEST_TEST(ftrace_puts_back_a_long_filter) {
+    const char *filter = TRACEFS "instances/long/events/syscalls/sys_enter_getppid/filter";
+    MUST("mkdir " TRACEFS "instances/long && "
+         "echo \"$(printf 'common_pid != %%d && ' $(seq 100 250))common_pid != 1\" >text && "
+         "cat text >%s",
+         filter);
+    struct result r =
+        FTRACE("record", "-B", "long", "-e", "sys_enter_getppid", "-f", "common_pid > 0", "true");
+    const char *after = shell("cat %s", filter).out;
+    expect(rmdir(TRACEFS "instances/long") == 0);
+    expect_status(&r, 0);
+    expect_text(after, load_file("text"));
+}
+
 GUEST_TEST(ftrace_heeds_the_buffers_and_the_clock_of_an_instance) {
     const char *sizes = "cat " TRACEFS "instances/odd/per_cpu/cpu*/buffer_size_kb";
     shell("mkdir " TRACEFS "instances/odd && cd " TRACEFS "instances/odd && "
