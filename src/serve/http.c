@@ -1,11 +1,14 @@
 #include "serve/http.h"
 
+#include "sys/file.h"
+
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <event2/listener.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-enum { UNAUTHORIZED = 401, FORBIDDEN = 403 };
+enum { UNAUTHORIZED = 401, FORBIDDEN = 403, ACCEPT_PAUSE_US = 100000 };
 
 static void free_body(const void *data, size_t size, void *unused) {
     (void)size, (void)unused;
@@ -82,6 +85,37 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
     return stream;
 }
 
+/* libevent gives the callback for a failed accept nothing of ours, and there is one server. */
+static struct http_server *the_server;
+
+static void resume_accepting(int fd, short what, void *listener) {
+    (void)fd, (void)what;
+    evconnlistener_enable(listener);
+}
+
+/* The client stays in the queue, as when descriptors have run out, so libevent would spin. */
+static void on_accept_failure(struct evconnlistener *listener, void *unused) {
+    (void)unused;
+    if (!the_server->has_failed_to_accept)
+        notice("cannot accept a connection, and will keep trying: %s", strerror(errno));
+    the_server->has_failed_to_accept = true;
+    evconnlistener_disable(listener);
+    event_add(the_server->pause, &(struct timeval){.tv_usec = ACCEPT_PAUSE_US});
+}
+
+static bool start_accepting(struct http_server *server, struct event_base *base, int fd) {
+    struct evhttp_bound_socket *bound =
+        server->http ? evhttp_accept_socket_with_handle(server->http, fd) : NULL;
+    if (!bound) {
+        close_if_open(fd);
+        return false;
+    }
+    struct evconnlistener *listener = evhttp_bound_socket_get_listener(bound);
+    the_server = server;
+    evconnlistener_set_error_cb(listener, on_accept_failure);
+    return (server->pause = evtimer_new(base, resume_accepting, listener));
+}
+
 static void note_request(struct http_server *server, struct evhttp_request *request) {
     struct bufferevent *stream =
         evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
@@ -114,10 +148,9 @@ static void on_request(struct evhttp_request *request, void *context) {
 bool http_open(struct http_server *server, struct event_base *base, int listener,
                struct error *err) {
     setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    if (!(server->http = evhttp_new(base)) || evhttp_accept_socket(server->http, listener) != 0) {
-        close(listener);
+    server->http = evhttp_new(base);
+    if (!start_accepting(server, base, listener))
         return fail(err, errno, NULL, "cannot start the HTTP server");
-    }
     evhttp_set_max_headers_size(server->http, LARGEST_REQUEST);
     evhttp_set_max_body_size(server->http, LARGEST_REQUEST);
     evhttp_set_timeout(server->http, IDLE_SECONDS);
@@ -128,6 +161,8 @@ bool http_open(struct http_server *server, struct event_base *base, int listener
 }
 
 void http_close(struct http_server *server) {
+    if (server->pause)
+        event_free(server->pause);
     if (server->http)
         evhttp_free(server->http);
     vec_each (connection, &server->connections)

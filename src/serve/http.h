@@ -25,6 +25,8 @@ struct http_server {
 
     /* The rest is private. */
     struct evhttp *http;
+    struct event *pause; /* after a failed accept */
+    bool has_failed_to_accept;
     VEC(struct connection) connections; /* the oldest first */
 };
 

@@ -8,7 +8,6 @@
 #include "sys/file.h"
 
 #include <event2/bufferevent.h>
-#include <event2/keyvalq_struct.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -103,15 +102,17 @@ static void on_result(int fd, short what, void *context) {
         finish(job);
 }
 
-/* As in Go's own server, anything but a positive whole number means the usual time. */
+/* As in Go's own server, anything but a positive whole number means the usual time. libevent's
+ * parser would refuse the whole query for one field without a value. */
 static uint64_t read_seconds(struct evhttp_request *request) {
     const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
-    struct evkeyvalq fields;
-    if (evhttp_parse_query_str(query ? query : "", &fields) != 0)
-        return USUAL_PROFILE_SECONDS;
-    const char *text = evhttp_find_header(&fields, "seconds");
+    char *fields = xstrdup(query ? query : ""), *field;
+    for (char *rest = fields; (field = strsep(&rest, "&")) && !starts_with(field, "seconds=");)
+        continue;
+    char *text = field ? evhttp_uridecode(field + strlen("seconds="), true, NULL) : NULL;
     uint64_t seconds = text && !text[strspn(text, "0123456789")] ? strtoull(text, NULL, 10) : 0;
-    evhttp_clear_headers(&fields);
+    free(text);
+    free(fields);
     return seconds ? seconds : USUAL_PROFILE_SECONDS;
 }
 

@@ -5,6 +5,7 @@
 
 #include <arpa/inet.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define IDLE "BEGIN { @n = count(); }"
@@ -32,10 +33,24 @@ TEST(serve_answers_only_what_it_offers) {
     expect_int(status_of(&s, "-d 'BEGIN{}'", ""), 405);
     expect_int(status_of(&s, "-H 'Host: other.example'", "metrics"), 403);
     expect_int(status_of(&s, "-H \"X: $(printf %9000s | tr ' ' x)\"", "metrics"), 400);
-    static const char *const seconds[] = {"301", "99999999999999999999"};
+    static const char *const seconds[] = {"301", "99999999999999999999", "%3301&debug"};
     for (size_t i = 0; i < ARRAY_LEN(seconds); i++)
         expect_int(status_of(&s, "", xasprintf("debug/pprof/profile?seconds=%s", seconds[i])), 400);
     job_finish(&s.job, SIGTERM);
+}
+
+TEST(serve_waits_out_a_shortage_of_descriptors) {
+    struct server s = SERVE("-e", IDLE);
+    struct rlimit usual;
+    expect(prlimit(s.job.pid, RLIMIT_NOFILE, NULL, &usual) == 0 &&
+           prlimit(s.job.pid, RLIMIT_NOFILE, &(struct rlimit){3, usual.rlim_max}, NULL) == 0);
+    int client = connect_and_send(&s, "GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n");
+    job_await(&s.job, "Too many open files");
+    expect(prlimit(s.job.pid, RLIMIT_NOFILE, &usual, NULL) == 0);
+    struct strbuf reply = {0};
+    expect(read_all(client, SIZE_MAX, &reply));
+    expect_line(reply.data, "trowel_n_total 1");
+    expect_int(count_matches(job_finish(&s.job, SIGTERM).err, "Too many open files"), 1);
 }
 
 TEST(serve_needs_a_token_or_a_flag_beyond_loopback) {
