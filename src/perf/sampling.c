@@ -15,6 +15,7 @@ enum {
     LARGEST_RING = 16 << 20,
     ALL_RINGS = 128 << 20,
     UNKNOWN_RATE = 3000,
+    LEAST_CLOCK_PERIOD = 10000, /* ns */
 };
 
 static bool can_sample(const struct event_spec *spec) {
@@ -76,6 +77,12 @@ static void set_rate(const struct sampling *sampling, uint64_t frequency, struct
     if (!attr->sample_period) {
         attr->freq = !takes_all && !sampling->period;
         attr->sample_period = takes_all ? 1 : attr->freq ? frequency : sampling->period;
+    }
+    /* The kernel would wait that long anyway, but weigh each sample by the period asked for. */
+    if (event_is_clock(attr) && !attr->freq && attr->sample_period < LEAST_CLOCK_PERIOD) {
+        notice("sampling %s every %d ns, which is the kernel's shortest period", spec->name,
+               LEAST_CLOCK_PERIOD);
+        attr->sample_period = LEAST_CLOCK_PERIOD;
     }
     /* Asked for the period, the kernel's own events would give every occurrence. */
     if (attr->freq || attr->sample_period == 1)

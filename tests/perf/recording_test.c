@@ -122,6 +122,12 @@ TEST(written_and_lost_samples_add_up_to_the_events) {
     expect_contains(TROWEL("script", "--show-lost-events").out, "PERF_RECORD_LOST lost");
 }
 
+TEST(a_clock_is_weighed_by_the_period_that_the_kernel_keeps) {
+    struct result r = TROWEL("record", "-e", "cpu-clock", "-c", "1000", "true");
+    expect_contains(r.err, "every 10000 ns");
+    expect_match(TROWEL("script", "-F", "period").out, "^ *10000 *$");
+}
+
 TEST(a_cut_or_damaged_recording_gives_its_intact_part) {
     TROWEL("record", "-e", "page-faults", "-c", "1", "-g", "/usr/bin/python3", "-c", "");
     int64_t all = samples_read_by("trowel", "perf.data");
