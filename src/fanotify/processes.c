@@ -87,6 +87,10 @@ void file_processes_open(struct file_processes *all, pid_t tree, bool with_exe) 
                why.cause ? strerror(why.cause) : "");
     else if (tree)
         follow_tree(all->witness, tree);
+    if (all->witness && tree && access("/proc/thread-self/children", F_OK) != 0)
+        notice("children that process %d has already are left out: this kernel lacks "
+               "CONFIG_PROC_CHILDREN",
+               tree);
 }
 
 static void forget_all(struct file_processes *all) {

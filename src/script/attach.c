@@ -172,9 +172,11 @@ static bool attach_point(struct attachments *a, const struct program *program, i
         point.provider == PROVIDER_ITER
             ? bpf_link_create(fd, 0, BPF_TRACE_ITER, NULL)
             : bpf_raw_tracepoint_open(type == BPF_PROG_TYPE_TRACING ? NULL : point.function, fd);
-    const char *advice = type == BPF_PROG_TYPE_TRACING
-                             ? "the kernel has to allow function tracing; a tracepoint needs none"
-                             : "it may have fewer arguments than the script reads";
+    const char *advice =
+        type != BPF_PROG_TYPE_TRACING ? "it may have fewer arguments than the script reads"
+        : errno == E2BIG
+            ? "the kernel allows 38 programs on one function, those of other tools included"
+            : "the kernel has to allow function tracing; a tracepoint needs none";
     return keep_link(a, link) || fail(err, errno, advice, "Cannot attach %s", point.name);
 }
 

@@ -78,6 +78,11 @@ static const char *advice_for(const struct point *point, int cause) {
         return PARANOID_ADVICE;
     if (cause == EACCES || cause == EPERM)
         return provider_in(point->provider, IN_USER_CODE) ? "uprobes need CAP_SYS_ADMIN" : NULL;
+    if (cause == E2BIG && point->provider == PROVIDER_TRACEPOINT)
+        return "the kernel allows 64 programs on one tracepoint, those of other tools included";
+    if (cause == EADDRNOTAVAIL && provider_in(point->provider, IN_KPROBES))
+        return "several functions have that name; with --unsafe, give the address of one from "
+               "/proc/kallsyms";
     if (point->provider == PROVIDER_HARDWARE)
         return "this machine does not count that; virtual ones often count nothing. Use `profile`";
     if (provider_in(point->provider, IN_WATCHPOINTS))

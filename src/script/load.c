@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 enum { LEAST_LOG = 4096, LARGEST_LOG = UINT32_MAX >> 2 }; /* the kernel refuses a larger one */
+enum { MOST_MAPS = 64 };
 
 static bool create_map(struct kernel_object *k, size_t number, struct error *err) {
     const struct kernel_map *map = &k->object->kernel_maps.items[number];
@@ -113,6 +114,17 @@ static const char *last_complaint(char *log, size_t *instruction) {
     return complaint;
 }
 
+static size_t count_maps(const struct bytecode *code) {
+    struct hashmap used = {0};
+    for (const struct bpf_insn *insn = code->insns; insn < code->insns + code->count; insn++)
+        if (insn->code == (BPF_LD | BPF_DW) &&
+            (insn->src_reg == BPF_PSEUDO_MAP_FD || insn->src_reg == BPF_PSEUDO_MAP_VALUE))
+            hashmap_entry(&used, &insn->imm, sizeof(insn->imm));
+    size_t count = used.len;
+    hashmap_free(&used);
+    return count;
+}
+
 static void explain_refusal(struct kernel_object *k, const struct program *program, int cause,
                             char *log, struct error *err) {
     const struct point *point = &program->points.items[0];
@@ -127,6 +139,10 @@ static void explain_refusal(struct kernel_object *k, const struct program *progr
                         : point->span;
     if (blame_privilege(err))
         k->refused_at = (struct span){0};
+    else if (cause == E2BIG && count_maps(&program->code) > MOST_MAPS)
+        fail(err, 0, "split the probe, or join maps into one by another key",
+             "%s needs %zu of the kernel's maps, and one probe may have %d", point->name,
+             count_maps(&program->code), MOST_MAPS);
     else if (k->was_too_complex)
         fail(err, 0, "split it, or use `for` in place of unroll",
              "%s is too large for the kernel's verifier", point->name);

@@ -223,3 +223,19 @@ GUEST_TEST(override_works_or_is_explained) {
                                        : "This kernel does not allow this in kprobe:" SYSCALL_ENTRY
                                          "openat");
 }
+
+static struct result with_maps(int count) {
+    return shell("trowel -e \"BEGIN { $(printf '@m%%d[1] = 1; ' $(seq %d)) exit(); }\"", count);
+}
+
+TEST_EVERYWHERE(a_probe_with_too_many_maps_is_told_so) {
+    expect_line(with_maps(60).out, "@m60[1]: 1");
+    expect_match(with_maps(65).err, "BEGIN needs 6[5-9] of the kernel's maps, .* may have 64$");
+}
+
+GUEST_TEST(a_tracepoint_with_too_many_programs_is_told_so) {
+    struct result r = shell("trowel -e \"$(printf 't:sched:sched_process_exec { @ = args.pid + "
+                            "%%d; } ' $(seq 65))\" -c true");
+    expect_status(&r, 255);
+    expect_contains(r.err, "allows 64 programs on one tracepoint");
+}
