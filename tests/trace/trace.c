@@ -73,10 +73,10 @@ TEST(trace_summary_counts_events) {
     expect_contains(r.err,
                     " 21  syscalls:sys_enter_getppid\n         21  syscalls:sys_exit_getppid\n");
     expect_lacks(r.err, "errors");
-    r = TROWEL("trace", "-s", "-e", "getppid,sched:sched_process_exit", "workloads/getppid", "21");
+    r = TROWEL("trace", "-s", "-e", "getppid,sched:sched_process_exec", "workloads/getppid", "21");
     expect_int(count_matches(r.err, "^ getppid .*, 43 events, 100.0%$"), 1);
     expect_match(r.err, "^   getppid +21 ");
-    expect_match(r.err, "^ +1  sched:sched_process_exit$");
+    expect_match(r.err, "^ +1  sched:sched_process_exec$");
 }
 
 TEST(trace_counts_time_from_the_first_call_to_begin) {

@@ -60,6 +60,7 @@ TEST(printer_follows_print_fmt) {
         {"\"%s %s\", __print_flags(REC->mask, \"|\", {2, \"B\"}, {4, \"C\"}), "
          "__print_symbolic(REC->mask, {1, \"one\"}, {22, \"it\"})",
          "B|C|0x10 it"},
+        {"\"%s\", __print_symbolic(0, {REC->bytes[0], \"no record yet\"})", "no record yet"},
         {"\"%pI4 %pI6c %pM %s\", REC->bytes, REC->bytes, REC->bytes, __print_hex(REC->bytes, 2)",
          "10.0.0.1 a00:1::ff 0a:00:00:01:00:00 0a 00"},
         {"\"%u %u %u %u\", REC->bytes[3], (REC->mask >> 1) + 1, REC->bytes[4000], REC->mask / 0",

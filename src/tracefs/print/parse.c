@@ -188,7 +188,7 @@ static uint64_t flag_value(const struct expr *value) {
         "HI_SOFTIRQ",       "TIMER_SOFTIRQ",   "NET_TX_SOFTIRQ", "NET_RX_SOFTIRQ",  "BLOCK_SOFTIRQ",
         "IRQ_POLL_SOFTIRQ", "TASKLET_SOFTIRQ", "SCHED_SOFTIRQ",  "HRTIMER_SOFTIRQ", "RCU_SOFTIRQ"};
     if (value->kind != EXPR_CONSTANT || isdigit((unsigned char)*(value->text ? value->text : "0")))
-        return expr_number(value, &(struct event_data){0});
+        return expr_number(value, &(struct event_data){(const uint8_t *)""});
     for (size_t i = 0; i < ARRAY_LEN(softirqs); i++)
         if (streq(value->text, softirqs[i]))
             return i;
