@@ -5,6 +5,7 @@
 #include "sys/child.h"
 #include "unwind/unwind.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <signal.h>
 #include <sys/auxv.h>
@@ -46,10 +47,33 @@ TEST(in_a_long_jit_map_later_lines_win) {
         strbuf_printf(&text, "%x 10 f%d\n", 16 * i, i);
     strbuf_puts(&text, "28 10 again\nnonsense\n");
     struct symtab table = {0};
-    expect_int(jit_map_parse(&table, text.data, text.len), text.len);
+    size_t bad_lines = 0;
+    expect_int(jit_map_parse(&table, text.data, text.len, &bad_lines), text.len);
+    expect_int(bad_lines, 1);
     expect_int(table.symbols.len, 199999);
     expect_text(symtab_find(&table, 0x30)->name, "again");
     expect_text(symtab_find(&table, 0x4f)->name, "f4");
+}
+
+/* Its process, which cannot exist, has ended. */
+TEST(an_untidy_jit_map_is_read_and_its_bad_lines_are_said) {
+    struct strbuf text = {0};
+    strbuf_puts(&text, "\xef\xbb\xbf"
+                       "10 10 marked\n20\t10\ttabbed\n\n30 0 empty\n40 nameless\n");
+    strbuf_repeat(&text, 'x', 9 << 20);
+    strbuf_puts(&text, "\n50 10 last");
+    save_file("perf-99999999.map", text.data);
+    struct jit_map *map = jit_map_new("perf-99999999.map");
+    const struct symtab *table = jit_map_symbols(map, 0x10);
+    expect_int(table->symbols.len, 3);
+    expect_text(symtab_find(table, 0x10)->name, "marked");
+    expect_text(symtab_find(table, 0x20)->name, "tabbed");
+    expect_text(symtab_find(table, 0x50)->name, "last");
+    int saved = dup(STDERR_FILENO);
+    dup2(creat("said", 0600), STDERR_FILENO);
+    jit_map_free(map);
+    dup2(saved, STDERR_FILENO);
+    expect_contains(load_file("said"), "left out 2 lines");
 }
 
 TEST(jit_code_and_the_vdso_are_named) {

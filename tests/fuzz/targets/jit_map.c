@@ -6,8 +6,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text = fuzz_text(data, size);
     struct symtab table = {0};
-    size_t used = jit_map_parse(&table, text, size / 4);
-    used += jit_map_parse(&table, text + used, size - used);
+    size_t bad_lines = 0, used = jit_map_parse(&table, text, size / 4, &bad_lines);
+    used += jit_map_parse(&table, text + used, size - used, &bad_lines);
     require(used <= size);
     /* Each is found at both its ends only if they are in order and none overlaps. */
     vec_each (symbol, &table.symbols) {
