@@ -1,6 +1,7 @@
 #include "perf/stat_print.h"
 
 #include "base/escape.h"
+#include "perf/text_table.h"
 #include "sys/clock.h"
 
 #include <math.h>
@@ -151,17 +152,25 @@ static void print_text(struct strbuf *out, const struct stat_options *options,
         strbuf_truncate(out, out->len - 1);
 }
 
+static void put_csv_name(struct strbuf *out, const char *name, const char *separator) {
+    size_t start = out->len;
+    escape_controls(out, name, strlen(name));
+    hide_separator(out, start, separator);
+    strbuf_puts(out, separator);
+}
+
 static void print_csv(struct strbuf *out, const struct stat_options *options,
                       const struct stat_row *row, const struct line *line) {
     const char *comma = options->separator;
     if (line->time[0])
         strbuf_printf(out, "%s%s", line->time, comma);
     if (line->label.len)
-        strbuf_printf(out, "%s%s", line->label.data, comma);
-    strbuf_printf(out, "%s%s%s%s%s%s", line->value, comma, line->unit, comma, row->spec->name,
-                  comma);
+        put_csv_name(out, line->label.data, comma);
+    strbuf_printf(out, "%s%s", line->value, comma);
+    put_csv_name(out, line->unit, comma);
+    put_csv_name(out, row->spec->name, comma);
     if (row->spec->cgroup)
-        strbuf_printf(out, "%s%s", row->spec->cgroup, comma);
+        put_csv_name(out, row->spec->cgroup, comma);
     if (options->repeats > 1)
         strbuf_printf(out, "%.2f%%%s", percent_error(&row->value), comma);
     strbuf_printf(out, "%.0f%s%.2f%s", row->running.mean, comma, line->percent_running, comma);

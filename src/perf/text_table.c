@@ -4,14 +4,18 @@
 
 enum { MAX_COLUMN_WIDTH = 120 };
 
-/* Finishes the cell that begins at `start`. A separator within a cell becomes a dot, as in perf. */
+void hide_separator(struct strbuf *out, size_t start, const char *separator) {
+    if (separator && *separator && out->len > start)
+        for (char *at = out->data + start; (at = strstr(at, separator)); at++)
+            *at = strchr(separator, '.') ? '_' : '.';
+}
+
+/* Finishes the cell that begins at `start`. */
 static void end_cell(const struct text_table *t, size_t index, size_t start, struct strbuf *out) {
     const struct text_column *column = &t->columns[index];
     const char *separator = t->separator;
     bool is_last = index + 1 == t->count;
-    if (separator && *separator && out->len > start)
-        for (char *at = out->data + start; (at = strstr(at, separator)); at++)
-            *at = '.';
+    hide_separator(out, start, separator);
     if (!separator && !(is_last && column->is_text))
         strbuf_pad(out, start, column->is_text ? -column->width : column->width, ' ');
     strbuf_puts(out, is_last ? "\n" : separator ? separator : "  ");

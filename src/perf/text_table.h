@@ -25,3 +25,6 @@ void text_table_row(const struct text_table *table, size_t row, struct strbuf *o
 
 /* Appends the value of a sort key, escaped. */
 void put_key_text(struct strbuf *out, enum sort_key key, const char *text);
+/* In the cell that begins at `start`, turns a separator into a dot as perf does, or into `_` if it
+ * has a dot itself. `separator` may be NULL. */
+void hide_separator(struct strbuf *out, size_t start, const char *separator);

@@ -59,6 +59,15 @@ TEST(stat_counts_intervals_and_keeps_to_its_times) {
     expect_match(r.err, "^2,");
 }
 
+TEST(a_separator_in_a_name_shifts_no_column) {
+    struct job target = START("perl", "-e", "$0 = 'a,b'; $| = 1; print qq(named\\n); sleep 60");
+    job_await(&target, "named");
+    struct result r = TROWEL("stat", "--per-thread", "-x,", "-e", "cs/period=9,period=9/", "-p",
+                             xasprintf("%d", target.pid), "true");
+    expect_match(r.err, "^a\\.b-[0-9]+,[^,]+,,cs/period=9\\.period=9/,");
+    job_finish(&target, SIGKILL);
+}
+
 TEST(stat_counts_running_processes_and_threads) {
     const char *script = "import os, signal, threading\n"
                          "go = threading.Event()\n"
