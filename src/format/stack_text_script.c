@@ -104,8 +104,9 @@ static uint32_t descend(struct profile *profile, uint32_t node, const char *name
 
 static void add_entry(struct profile *profile, const struct entry *entry) {
     uint32_t node = PROFILE_ROOT;
+    /* A key with a backslash has been escaped, and as a label would be escaped again. */
     vec_each (label, &entry->labels)
-        node = descend(profile, node, *label, FRAME_LABEL);
+        node = descend(profile, node, *label, strchr(*label, '\\') ? FRAME_USER : FRAME_LABEL);
     for (int kernel = 0; kernel < 2; kernel++) {
         for (size_t i = entry->stack_count; i-- > 0;) {
             const struct key_stack *stack = &entry->stacks[i];

@@ -178,3 +178,10 @@ TEST(the_svg_is_well_formed_for_any_bytes) {
     expect_match(load_file("out.svg"), "<title>wide \\(96 samples, 96.00%\\)</title><rect "
                                        "x=\"45.400\" y=\"[0-9]+\" width=\"1132.800\"");
 }
+
+TEST(folded_stacks_keep_a_byte_apart_from_its_escape) {
+    save_file("names", "for (\"a\\xff\", 'a\\xff', 'a\\b') { $0 = $_; getppid }");
+    TROWEL("flame", "-e", "syscalls:sys_enter_getppid", "-o", "1.folded", "perl", "names");
+    expect_text(shell("cut -d';' -f1 1.folded | LC_ALL=C sort").out, "a\\\\xff\na\\b\na\\xff\n");
+    expect_text(shell("trowel flame -i 1.folded -o - | sort").out, shell("sort 1.folded").out);
+}

@@ -65,8 +65,21 @@ flame_box_vec flame_layout(const struct profile *profile) {
     return boxes;
 }
 
+static bool seems_escaped(const char *text) {
+    for (; (text = strchr(text, '\\')); text++)
+        if (text[1] && strchr("\\ntrx", text[1]))
+            return true;
+    return false;
+}
+
 void flame_name(struct strbuf *out, const struct profile_frame *frame) {
+    size_t start = out->len;
     escape_controls(out, frame->name, frame->name_len);
+    /* Only a label is sure to be raw bytes: other frames may come from a folded file. */
+    if (frame->kind == FRAME_LABEL && seems_escaped(strbuf_text(out) + start)) {
+        strbuf_truncate(out, start);
+        escape_text(out, frame->name, frame->name_len);
+    }
     if (frame->tid)
         strbuf_printf(out, "-%d", frame->tid);
 }
