@@ -189,8 +189,9 @@ static struct result report_of_cpus(uint32_t cpus, uint32_t page_size, uint64_t 
     return TROWEL("ftrace", "report", "-i", "recording");
 }
 
-TEST(the_strings_of_a_recording_are_limited) {
-    struct strbuf out = trace_start("6", 4096), strings = {0};
+/* The description of no events and a million constant strings. */
+static struct strbuf many_strings(const char *version) {
+    struct strbuf out = trace_start(version, 4096), strings = {0};
     put_word(&out, "header_page");
     put_u64(&out, 0);
     put_word(&out, "header_event");
@@ -199,10 +200,25 @@ TEST(the_strings_of_a_recording_are_limited) {
         strbuf_printf(&strings, "%x \"\"\n", i);
     put_u32(&out, strings.len);
     strbuf_add(&out, strings.data, strings.len);
-    strbuf_repeat(&out, '\0', 8 + 4); /* tasks and CPUs */
+    strbuf_repeat(&out, '\0', 8); /* tasks */
+    return out;
+}
+
+TEST(the_strings_of_trace_dat_are_limited) {
+    struct strbuf out = many_strings("6");
+    put_u32(&out, 0); /* CPUs */
     put_word(&out, TRACEDAT_PAGES_WORD);
     save(&out, 0);
     expect_outcome(TROWEL("ftrace", "report", "-i", "recording"), 2, "2 MB of constant strings");
+}
+
+TEST(the_strings_of_perf_data_are_limited) {
+    struct strbuf bytes = piped_events(1, 1), description = many_strings("0.6");
+    size_t start = record_begin(&bytes, RECORD_TRACING_DATA, 0);
+    put_u32(&bytes, description.len);
+    record_end(&bytes, start);
+    strbuf_add(&bytes, description.data, description.len);
+    expect_outcome(script_of(bytes, 0), 0, "past the limit of 64 MB are left out");
 }
 
 /* Version 7, with lists of options that are empty or claim to unpack to `raw_size`. */
