@@ -116,9 +116,13 @@ static bool add_tracepoints(struct event_list *list, const char *category, const
         tracefs_no_such_event(category, name, err);
         return false;
     }
+    size_t first = list->specs.len;
     vec_each (each, &found)
         if (!is_part_of_another(&found, each) && !add_tracepoint(list, *each, modifiers, err))
             return false;
+    const char *wildcard = arena_printf(&list->arena, "%s:%s", category, name);
+    for (size_t i = first; is_glob(wildcard) && i < list->specs.len; i++)
+        list->specs.items[i].wildcard = wildcard;
     return true;
 }
 

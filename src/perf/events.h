@@ -17,6 +17,7 @@ struct event_spec {
     struct perf_event_attr attr;
     unsigned group;               /* shared by the members of one; 0 for none */
     struct event_name tracepoint; /* if it is one */
+    const char *wildcard;         /* that it came from, shared by all its matches; or NULL */
     const char *filter, *cgroup;  /* or NULL */
     const char *cpus;             /* those on which a PMU outside the cores counts, or NULL */
     const char *unit;             /* of a count times `scale`, or NULL */
@@ -25,6 +26,7 @@ struct event_spec {
     bool most_precise;  /* as precise as the CPU allows */
     bool has_own_cores; /* its PMU may be on only some CPUs, as in a hybrid processor */
     bool is_off_cpu;
+    bool is_implied;                   /* a tracepoint that the user did not ask for */
     const struct probe_request *probe; /* until it is placed; `name` is then what the user knows */
     bool is_probe, may_be_uprobe;      /* whoever has placed it */
     bool is_part; /* further sites of the event before it, which have other fields */

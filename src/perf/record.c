@@ -23,7 +23,7 @@ struct recorder {
     /* Of the present file. */
     struct perfdata_writer writer;
     bool is_open;
-    uint64_t samples, first_time, last_time;
+    uint64_t samples, overwritten, first_time, last_time;
 
     /* With --overwrite, the records wait here. */
     struct strbuf held;
@@ -48,6 +48,7 @@ static void trim_held(struct recorder *r) {
         if (header.type == PERF_RECORD_SAMPLE && r->held_sample_bytes > r->held_limit) {
             r->held_sample_bytes -= header.size;
             r->samples--;
+            r->overwritten++;
             continue;
         }
         memmove(r->held.data + kept, r->held.data + at, header.size);
@@ -127,7 +128,7 @@ static bool read_formats(struct recorder *r, const struct event_list *events, st
 static bool begin_file(struct recorder *r) {
     struct perfdata_description description = {&r->sampler.recorded, &r->tracing_data,
                                                r->options->compression};
-    r->samples = r->held_sample_bytes = 0;
+    r->samples = r->overwritten = r->held_sample_bytes = 0;
     r->is_open = perfdata_create(&r->writer, r->options->path, &description, r->err);
     if (r->is_open)
         sampler_describe(&r->sampler, destination(r));
@@ -157,6 +158,15 @@ static char *rename_by_time(const char *path, struct error *err) {
     }
 }
 
+static void say_what_did_not_fit(const struct recorder *r) {
+    if (!r->writer.unsaved)
+        return;
+    notice("%lu samples did not fit into %s", r->writer.unsaved,
+           streq(r->options->path, "-") ? "standard output" : r->options->path);
+    if (r->overwritten)
+        notice("%lu earlier samples had been overwritten", r->overwritten);
+}
+
 static bool finish_file(struct recorder *r) {
     struct strbuf features[FEATURE_COUNT] = {0};
     vec_each (each, &machine_modules(r->sampler.machine)->list) {
@@ -177,6 +187,7 @@ static bool finish_file(struct recorder *r) {
     strbuf_truncate(&r->held, 0);
     r->is_open = false;
     bool ok = perfdata_finish(&r->writer, features, r->err);
+    say_what_did_not_fit(r);
     strbuf_free(&features[FEATURE_BUILD_IDS]);
     strbuf_free(&features[FEATURE_SAMPLE_TIMES]);
     char *renamed =

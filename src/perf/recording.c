@@ -169,13 +169,23 @@ static bool take_sample(struct recording *r, const struct recording_visitor *vis
     return true;
 }
 
+static bool take_note(struct recording *r, const struct perf_event_header *record) {
+    if (note_kind_of(record) == NOTE_SYMBOL)
+        return note_apply_symbol(record, machine_processes(r->machine));
+    struct shortfall missing = note_shortfall(record);
+    r->has_filled_disk = true;
+    r->unsaved += missing.samples;
+    r->totals.lost += missing.lost;
+    return true;
+}
+
 static bool take_record(struct recording *r, const struct recording_visitor *visitor,
                         const struct queued_record *item) {
     const struct perf_event_header *record = item->record;
     if (record->type == PERF_RECORD_SAMPLE)
         return take_sample(r, visitor, item);
     if (record->type == RECORD_ROUND)
-        return note_apply_symbol(record, machine_processes(r->machine));
+        return take_note(r, record);
     uint64_t lost = record_lost_count(record);
     /* perf ends by repeating each event's losses as LOST_SAMPLES, without a time. */
     bool is_repeat = record->type == PERF_RECORD_LOST_SAMPLES && !item->time;
@@ -277,6 +287,9 @@ bool recording_conclude(struct recording *r, struct error *err) {
                "of theirs have no names");
     if (file->orphans)
         notice("%lu samples belong to no event of the recording, and were left out", file->orphans);
+    if (r->has_filled_disk)
+        notice("%s ends where its disk was full: %lu samples did not fit", file->in->name,
+               r->unsaved);
     if (file->damage.what[0]) {
         *err = file->damage;
         return false;
@@ -285,7 +298,7 @@ bool recording_conclude(struct recording *r, struct error *err) {
         return fail(err, 0, "the rest is intact, and has been read",
                     "%s has %lu damaged records, the first at byte %lu", file->in->name,
                     r->bad_records, r->first_bad_offset);
-    if (file->is_unfinished && file->at_end)
+    if (file->is_unfinished && file->at_end && !r->has_filled_disk)
         notice("%s was not finished; its last second may be missing", file->in->name);
     return true;
 }

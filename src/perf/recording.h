@@ -29,6 +29,8 @@ struct recording {
     size_t files_seen, events_seen;
     size_t symbol_bytes; /* about what the symbols among its records take */
     bool has_forgotten;
+    bool has_filled_disk;
+    uint64_t unsaved; /* the samples that did not fit then */
     bool can_unwind;
     struct hashmap last_counts; /* by event id */
     uint64_t repeated_losses, bad_records, first_bad_offset;

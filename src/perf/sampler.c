@@ -260,6 +260,13 @@ static void count_last_losses(struct sampler *sampler) {
     strbuf_free(&record);
 }
 
+/* The parts of a probe go by the first, and so do the tracepoints that one wildcard matches. */
+static bool continues_previous(const struct event_spec *specs, size_t event) {
+    const struct event_spec *spec = &specs[event];
+    return spec->is_part || (event && spec->wildcard && !spec->is_probe && !spec[-1].is_probe &&
+                             spec->wildcard == spec[-1].wildcard);
+}
+
 /* An empty result then has a cause. */
 static void name_silent_probes(const struct sampler *sampler) {
     enum { MAX_NAMED = 5 };
@@ -268,16 +275,19 @@ static void name_silent_probes(const struct sampler *sampler) {
     vec_each (counter, &sampler->counters) {
         uint64_t values[2] = {0};
         size_t event = counter->event;
-        while (specs[event].is_part)
+        while (continues_previous(specs, event))
             event--;
         has_fired[event] |= read(counter->fd, values, sizeof(values)) <= 0 || values[0];
     }
     struct strbuf names = {0};
     size_t count = 0;
     vec_each (spec, &sampler->events->specs)
-        if (spec->is_probe && !spec->is_part && !spec->filter && !has_fired[spec - specs] &&
+        if (spec->attr.type == PERF_TYPE_TRACEPOINT && !spec->is_implied &&
+            !continues_previous(specs, spec - specs) && !has_fired[spec - specs] &&
             count++ < MAX_NAMED)
-            strbuf_printf(&names, "%s%s", names.len ? ", " : "", spec->name);
+            strbuf_printf(&names, "%s%s%s", names.len ? ", " : "",
+                          spec->wildcard && !spec->is_probe ? spec->wildcard : spec->name,
+                          spec->filter ? " (as filtered)" : "");
     if (count > MAX_NAMED)
         strbuf_printf(&names, " and %zu more", count - MAX_NAMED);
     if (count)

@@ -23,8 +23,11 @@ static bool add_tracepoints(struct event_list *events, struct error *why) {
     if (!has_capability(CAP_PERFMON))
         return fail(why, 0, NULL, "that needs root");
     bool has_any = false;
+    size_t given = events->specs.len;
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         has_any |= has_event(events, names[i]) || events_parse(events, names[i], why);
+    for (size_t i = given; i < events->specs.len; i++)
+        events->specs.items[i].is_implied = true;
     return has_any;
 }
 

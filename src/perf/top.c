@@ -175,6 +175,7 @@ int top_run(const struct target *target, struct event_list *events, const struct
                                         &annotator};
         ok = browser_run(&source, top.sampler.run.loop, err);
         source_files_free(&annotator.sources);
+        sampler_end(&top.sampler);
     } else if (ok) {
         ok = show_as_text(&top, err);
     }

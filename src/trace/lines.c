@@ -94,3 +94,16 @@ void lines_of_stack(struct machine *machine, const struct sample *sample, size_t
         strbuf_puts(out, ")\n");
     }
 }
+
+uint64_t lines_count_shown(const char *text, size_t size) {
+    static const char goes_on[] = " ...";
+    const size_t mark = sizeof(goes_on) - 1;
+    uint64_t count = 0;
+    for (const char *end = text + size, *next; (next = memchr(text, '\n', end - text));
+         text = next + 1) {
+        bool is_frame = strspn(text, " ") >= STACK_INDENT;
+        count +=
+            !is_frame && !((size_t)(next - text) >= mark && !memcmp(next - mark, goes_on, mark));
+    }
+    return count;
+}

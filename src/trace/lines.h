@@ -18,3 +18,5 @@ void line_start_of_event(const struct line_style *style, const char *name,
 /* A line for each frame from `first`, up to `most` of them. */
 void lines_of_stack(struct machine *machine, const struct sample *sample, size_t first, size_t most,
                     struct strbuf *out);
+/* How many calls and events some whole lines show. */
+uint64_t lines_count_shown(const char *text, size_t size);

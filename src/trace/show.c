@@ -1,11 +1,12 @@
 #include "trace/show.h"
 
+#include "sys/file.h"
 #include "trace/decode.h"
 
 enum { MOST_HELD = 1 << 20 };
 
 bool show_is_over(const struct show *show) {
-    return show->out.failure ||
+    return show->out.failure == EPIPE ||
            (show->options->most_lines && show->lines >= show->options->most_lines);
 }
 
@@ -59,6 +60,33 @@ static bool take_call(void *context, struct traced_thread *thread, const struct 
     return true;
 }
 
+/* Ends the file at the last whole line of a write that failed. Returns how much of it stays. */
+static size_t keep_whole_lines(int fd, off_t start, const char *text) {
+    off_t reached = lseek(fd, 0, SEEK_CUR);
+    if (start < 0 || reached <= start)
+        return 0;
+    const char *last = memrchr(text, '\n', reached - start);
+    size_t kept = last ? last + 1 - text : 0;
+    if (ftruncate(fd, start + (off_t)kept) != 0)
+        notice("the last line of the output is cut short");
+    return kept;
+}
+
+static void write_or_count(void *context, const char *text, size_t size) {
+    struct show *show = context;
+    struct output *out = &show->out;
+    size_t kept = 0;
+    if (size && !out->failure) {
+        off_t start = lseek(out->fd, 0, SEEK_CUR);
+        if (write_all(out->fd, text, size))
+            return;
+        out->failure = errno;
+        kept = keep_whole_lines(out->fd, start, text);
+    }
+    if (out->failure != EPIPE)
+        show->unsaved += lines_count_shown(text + kept, size - kept);
+}
+
 bool show_open(struct show *show, const struct trace_options *options, struct error *err) {
     *show =
         (struct show){options,
@@ -68,9 +96,12 @@ bool show_open(struct show *show, const struct trace_options *options, struct er
     if (!options->output_path)
         return true;
     /* As perf, it keeps the earlier file where it can. */
-    return output_open(&show->out, options->output_path, OUTPUT_KEEP_OLD, 0600,
-                       &(struct error){0}) ||
-           output_open(&show->out, options->output_path, OUTPUT_REPLACE, 0600, err);
+    if (!output_open(&show->out, options->output_path, OUTPUT_KEEP_OLD, 0600, &(struct error){0}) &&
+        !output_open(&show->out, options->output_path, OUTPUT_REPLACE, 0600, err))
+        return false;
+    show->out.divert = write_or_count;
+    show->out.receiver = show;
+    return true;
 }
 
 static size_t most_frames(const struct show *show) {
@@ -129,6 +160,8 @@ void show_event(struct show *show, struct machine *machine, const struct shown_e
 }
 
 void show_summary(struct show *show) {
+    output_flush(&show->out);
+    show->out.divert = NULL; /* the summary's lines are not calls */
     if (show->options->with_summary)
         summary_print(&show->summary, show->options->table, show->options->with_errors,
                       &show->out.buf);

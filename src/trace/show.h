@@ -21,12 +21,13 @@ struct show {
     struct line_style style;
     struct summary summary;
     uint64_t lines;
-    uint64_t from; /* calls that end before this are passed over */
+    uint64_t unsaved; /* the calls and events that did not fit into the file */
+    uint64_t from;    /* calls that end before this are passed over */
 };
 
 /* Close it even after a failure. */
 bool show_open(struct show *show, const struct trace_options *options, struct error *err);
-/* Whether as much has been shown as was asked for, or as can be. */
+/* Whether as much has been shown as was asked for, or its reader has gone. */
 bool show_is_over(const struct show *show);
 /* Keeps a sample's stack for the call that its thread is entering. */
 void show_stack_of_call(struct show *show, struct machine *machine, const struct sample *sample);

@@ -123,6 +123,7 @@ static bool open_events(struct tracer *t, const struct target *target, struct sa
     if (needs_stacks) {
         if (!events_parse(events, "raw_syscalls:sys_enter", err))
             return false;
+        vec_last(&events->specs).is_implied = true;
         vec_last(&events->specs).filter = selection_filter(&t->options->selection, &events->arena);
     }
     if (!events->specs.len)
@@ -238,7 +239,7 @@ static bool start(struct tracer *t, const struct target *target, struct sampling
 static bool follow(struct tracer *t, struct error *err) {
     bool is_watched = isatty(t->show.out.fd);
     for (int64_t bytes = 0;
-         !show_is_over(&t->show) &&
+         !show_is_over(&t->show) && !t->show.out.failure &&
          loop_step(t->sampler.run.loop, bytes > BUSY_BYTES ? BUSY_WAIT_MS : QUIET_WAIT_MS);) {
         uint64_t now = clock_ns(CLOCK_MONOTONIC);
         if (t->events->specs.len)
@@ -256,6 +257,8 @@ static bool follow(struct tracer *t, struct error *err) {
 static void warn(const struct tracer *t) {
     const struct trace_control *control = t->programs.control;
     sample_totals_warn(&t->sampler.totals);
+    if (t->show.unsaved)
+        notice("%lu calls and events did not fit into %s", t->show.unsaved, t->show.out.name);
     if (!control)
         return;
     uint64_t misses = kit_misses(&t->programs.kit);

@@ -155,6 +155,19 @@ TEST_IN("long-guest", every_command_says_that_a_probe_never_fired) {
                      "eight.* never fired");
 }
 
+TEST(every_command_names_a_tracepoint_that_never_fired) {
+    static const char *const commands[] = {"record",   "top --stdio",         "flame",
+                                           "timeline", "trace --no-syscalls", "trace -g -e swapon"};
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+        struct result r = shell("trowel %s -e syscalls:sys_enter_swapoff -- true", commands[i]);
+        expect_line(r.err, "trowel: syscalls:sys_enter_swapoff never fired");
+    }
+    struct result r =
+        TROWEL("record", "-q", "-e", "syscalls:sys_enter_swap*,syscalls:sys_enter_getp?id",
+               "workloads/getppid", "1");
+    expect_text(r.err, "trowel: syscalls:sys_enter_swap* never fired\n");
+}
+
 /* The calls never pause, so probes that started or stopped apart would differ by thousands. */
 TEST(all_probes_start_and_stop_at_once) {
     static const struct meter pair = {"",

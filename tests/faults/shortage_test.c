@@ -32,6 +32,48 @@ TEST(a_full_disk_spares_the_earlier_picture) {
                 "640\n20000\n");
 }
 
+/* The shell makes one call and the workload 9000, all before trowel can give up. */
+static struct result onto_small_disk(const char *size, const char *command) {
+    save_file("calls", "kill -STOP $PPID; workloads/getppid 9000; kill -CONT $PPID");
+    struct result r =
+        shell("mkdir -p disk; unshare -m bash -c 'mount -t tmpfs -o size=%s none disk; "
+              "trowel %s -- sh calls; status=$?; cp disk/f .; exit $status'",
+              size, command);
+    expect_status(&r, 1);
+    expect_contains(r.err, "No space left on device");
+    return r;
+}
+
+#define GETPPID " -e syscalls:sys_enter_getppid"
+
+TEST(what_a_full_disk_keeps_and_refuses_of_a_recording_adds_up) {
+    static const char *const ways[][2] = {{"200k", "record -o disk/f" GETPPID},
+                                          {"400k", "record -o disk/f" GETPPID},
+                                          {"200k", "record --overwrite -o disk/f" GETPPID},
+                                          {"200k", "record -o - >disk/f" GETPPID},
+                                          {"24k", "record -z -o disk/f" GETPPID}};
+    for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
+        struct result r = onto_small_disk(ways[i][0], ways[i][1]);
+        int64_t unsaved = capture_number(r.err, "([0-9]+) samples did not fit");
+        r = TROWEL("script", "-F", "event", "-i", "f");
+        expect_status(&r, 0);
+        expect_int(capture_number(r.err, "([0-9]+) samples did not fit"), unsaved);
+        expect_int(count_matches(r.out, "getppid") + unsaved, 9001);
+        expect_range(unsaved, 1, 8000);
+    }
+}
+
+TEST(what_a_full_disk_keeps_and_refuses_of_a_trace_adds_up) {
+    static const char *const ways[] = {"trace -S -o disk/f" GETPPID, "trace -o disk/f -e getppid"};
+    for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
+        struct result r = onto_small_disk("100k", ways[i]);
+        int64_t unsaved = capture_number(r.err, "([0-9]+) calls and events did not fit");
+        const char *text = load_file("f");
+        expect(ends_with(text, "\n"));
+        expect_int(count_matches(text, "getppid\\(") + unsaved, 9001);
+    }
+}
+
 FAULT(a_closed_pipe_quietly_ends, STREAMS, "") {
     struct patient patient = patient_start(STEADY);
     int ends[2];

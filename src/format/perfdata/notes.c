@@ -7,7 +7,7 @@ enum note_kind note_kind_of(const struct perf_event_header *record) {
     struct cursor c = record_body(record);
     const uint8_t *prefix = record->type == RECORD_ROUND ? cursor_take(&c, PREFIX_SIZE) : NULL;
     if (!prefix || memcmp(prefix, NOTE_MAGIC, 6) != 0 || prefix[6] != NOTE_VERSION ||
-        prefix[7] > NOTE_SYMBOL)
+        prefix[7] > NOTE_SHORTFALL)
         return NOTE_NONE;
     return prefix[7];
 }
@@ -22,6 +22,20 @@ static size_t begin_note(struct strbuf *out, enum note_kind kind) {
 
 void note_put_mark(struct strbuf *out, enum note_kind kind) {
     record_end(out, begin_note(out, kind));
+}
+
+void note_put_shortfall(struct strbuf *out, struct shortfall missing) {
+    size_t start = begin_note(out, NOTE_SHORTFALL);
+    put_u64(out, missing.samples);
+    put_u64(out, missing.lost);
+    record_end(out, start);
+}
+
+struct shortfall note_shortfall(const struct perf_event_header *record) {
+    struct cursor c = record_body(record);
+    cursor_take(&c, PREFIX_SIZE);
+    uint64_t samples = cursor_u64(&c);
+    return (struct shortfall){samples, cursor_u64(&c)};
 }
 
 static void put_text(struct strbuf *out, const char *text, size_t max_len) {

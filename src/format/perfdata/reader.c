@@ -188,7 +188,7 @@ static bool read_record(struct perfdata *file, struct queued_record *item) {
     if (!item->record)
         return false;
     enum note_kind note = note_kind_of(item->record);
-    if (note == NOTE_SYMBOL)
+    if (note == NOTE_SYMBOL || note == NOTE_SHORTFALL)
         return true;
     if (note != NOTE_NONE) {
         file->is_unfinished = note == NOTE_BEGIN;

@@ -4,6 +4,7 @@
 #include "format/perfdata/writer.h"
 
 #include "format/perfdata/notes.h"
+#include "format/perfdata/records.h"
 #include "sys/file.h"
 
 #include <zstd.h>
@@ -23,8 +24,13 @@ static bool write_at(struct perfdata_writer *writer, uint64_t offset, const void
 static bool append(struct perfdata_writer *writer) {
     struct strbuf *bytes = &writer->out.buf;
     size_t size = bytes->len;
+    /* The form for pipes may be going into a file too. */
+    off_t start = writer->is_pipe ? lseek(writer->out.fd, 0, SEEK_CUR) : (off_t)writer->size;
     bool ok = writer->is_pipe ? output_flush(&writer->out)
                               : write_at(writer, writer->size, bytes->data, size);
+    off_t end = ok ? start : lseek(writer->out.fd, 0, SEEK_CUR);
+    if (start >= 0 && end > start)
+        writer->torn = (struct file_section){start, end - start};
     strbuf_truncate(bytes, 0);
     writer->size += ok ? size : 0;
     return ok;
@@ -159,13 +165,11 @@ static void put_compressed(struct perfdata_writer *writer, const char *bytes, si
     strbuf_advance(out, header.size);
 }
 
-static void put_records(struct perfdata_writer *writer) {
-    struct strbuf *records = &writer->records;
+static void put_records(struct perfdata_writer *writer, const char *records, size_t size) {
     if (!writer->compression)
-        strbuf_add(&writer->out.buf, records->data, records->len);
-    for (size_t at = 0; writer->compression && at < records->len; at += CHUNK_SIZE)
-        put_compressed(writer, records->data + at, MIN(CHUNK_SIZE, records->len - at));
-    strbuf_truncate(records, 0);
+        strbuf_add(&writer->out.buf, records, size);
+    for (size_t at = 0; writer->compression && at < size; at += CHUNK_SIZE)
+        put_compressed(writer, records + at, MIN(CHUNK_SIZE, size - at));
 }
 
 static bool commit(struct perfdata_writer *writer, const struct strbuf *late_features) {
@@ -200,15 +204,94 @@ static bool commit(struct perfdata_writer *writer, const struct strbuf *late_fea
     return ok;
 }
 
+/* The records stay if they cannot be written. */
+static bool commit_records(struct perfdata_writer *writer, bool is_last,
+                           const struct strbuf *late_features) {
+    if (writer->out.failure)
+        return false;
+    put_records(writer, writer->records.data, writer->records.len);
+    if (is_last)
+        note_put_mark(&writer->out.buf, NOTE_END);
+    if (writer->out.failure || !commit(writer, late_features))
+        return false;
+    strbuf_truncate(&writer->records, 0);
+    return true;
+}
+
 bool perfdata_commit(struct perfdata_writer *writer) {
-    put_records(writer);
-    return commit(writer, NULL);
+    return commit_records(writer, false, NULL);
+}
+
+/* After a failed write */
+
+static const struct perf_event_header *record_at(const struct strbuf *records, size_t offset) {
+    return (const struct perf_event_header *)(records->data + offset);
+}
+
+/* Puts the first records that take at most `room` in the file, and returns where the rest begin.
+ * Their size is known only once they are compressed, so it tries ever smaller pieces. */
+static size_t put_fitting(struct perfdata_writer *writer, size_t room) {
+    const struct strbuf *records = &writer->records;
+    struct strbuf *out = &writer->out.buf;
+    size_t done = 0;
+    for (size_t step = CHUNK_SIZE / 2; step && done < records->len;) {
+        size_t end = done, before = out->len;
+        while (end < records->len && end - done < step)
+            end += record_at(records, end)->size;
+        put_records(writer, records->data + done, end - done);
+        if (out->len <= room) {
+            done = end;
+        } else {
+            strbuf_truncate(out, before);
+            step /= 2;
+        }
+    }
+    return done;
+}
+
+static struct shortfall shortfall_from(const struct strbuf *records, size_t offset) {
+    struct shortfall missing = {0};
+    for (; offset < records->len; offset += record_at(records, offset)->size) {
+        missing.samples += record_at(records, offset)->type == PERF_RECORD_SAMPLE;
+        missing.lost += record_lost_count(record_at(records, offset));
+    }
+    return missing;
+}
+
+/* What has to follow the last record: a note, an empty round and the table of features. */
+static size_t ending_size(const struct perfdata_writer *writer) {
+    return NOTE_SHORTFALL_SIZE + sizeof(struct perf_event_header) +
+           sizeof(struct file_section) * __builtin_popcountll(writer->header.features[0]);
+}
+
+/* Uses the space that the failed write has gained for a smaller commit. */
+static void salvage(struct perfdata_writer *writer) {
+    struct output *out = &writer->out;
+    struct file_section torn = writer->torn;
+    writer->unsaved = shortfall_from(&writer->records, 0).samples;
+    if (!torn.size)
+        return;
+    if (writer->is_pipe && (ftruncate(out->fd, (off_t)torn.offset) != 0 ||
+                            lseek(out->fd, (off_t)torn.offset, SEEK_SET) < 0))
+        return;
+    if (torn.size < ending_size(writer))
+        return;
+    int failure = out->failure;
+    out->failure = 0;
+    for (int number = 0; number < FEATURE_COUNT; number++)
+        if (!(writer->header.features[0] >> number & 1)) /* a late one, which was not written */
+            writer->features[number].size = 0;
+    size_t kept = put_fitting(writer, torn.size - ending_size(writer));
+    struct shortfall missing = shortfall_from(&writer->records, kept);
+    note_put_shortfall(&out->buf, missing);
+    if (commit(writer, NULL))
+        writer->unsaved = missing.samples;
+    out->failure = failure;
 }
 
 bool perfdata_finish(struct perfdata_writer *writer, const struct strbuf features[FEATURE_COUNT],
                      struct error *err) {
-    put_records(writer);
-    note_put_mark(&writer->out.buf, NOTE_END);
-    commit(writer, features);
+    if (!commit_records(writer, true, features) && writer->out.failure != EPIPE)
+        salvage(writer);
     return close_writer(writer, err);
 }

@@ -8,6 +8,7 @@
 struct perfdata_writer {
     struct strbuf records; /* append whole records here */
     uint64_t size;         /* written so far */
+    uint64_t unsaved;      /* once it is finished: the samples that a full disk kept out */
 
     /* The rest is private. */
     struct output out;
@@ -16,6 +17,7 @@ struct perfdata_writer {
     struct ZSTD_CCtx_s *zstd;
     struct file_header header;
     struct file_section features[FEATURE_COUNT];
+    struct file_section torn; /* what the disk took of a write that failed */
 };
 
 struct perfdata_description {
@@ -29,6 +31,7 @@ bool perfdata_create(struct perfdata_writer *writer, const char *path,
                      const struct perfdata_description *description, struct error *err);
 /* Writes `records`. False once a write has failed; what was committed before stays readable. */
 bool perfdata_commit(struct perfdata_writer *writer);
-/* Commits, adds the features that are known only now, and closes. Reports the first failure. */
+/* Commits, adds the features that are known only now, and closes. Reports the first failure, after
+ * which it keeps as many records as the disk has taken. */
 bool perfdata_finish(struct perfdata_writer *writer, const struct strbuf features[FEATURE_COUNT],
                      struct error *err);
