@@ -55,8 +55,8 @@ static const struct meter meters[] = {
      FTRACE_CAPABILITIES " syslog", IN_GUEST | STREAMS},
     {"funcslower", "funcslower -p $T -P " FUNCTION " 1 >$OUT", "_sys_getppid",
      FTRACE_CAPABILITIES " syslog", IN_GUEST | STREAMS},
-    {"funccount", "funccount -p $T " FUNCTION " >$OUT", "_sys_getppid +[1-9]", FTRACE_CAPABILITIES,
-     IN_GUEST},
+    {"funccount", "funccount -p $T " FUNCTION " >$OUT", "_sys_getppid +[1-9]",
+     BPF " dac_read_search", IN_GUEST},
 };
 
 struct trial {

@@ -91,6 +91,7 @@ TEST(what_belongs_to_others_takes_more_capabilities) {
 
 TEST_IN("6.12 long-guest", debians_paranoia_is_named_to_one_who_has_cap_perfmon) {
     enter_ward();
+    save_file(PARANOIA, "3");
     const char *as = NOBODY " --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon trowel";
     expect_contains(shell("%s record true", as).err, "lower kernel.perf_event_paranoid to 2");
     expect_contains(shell("%s -e 'profile:hz:9 { exit(); }'", as).err,
