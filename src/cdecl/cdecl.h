@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "types/btf.h"
 
+#include <sys/types.h>
+
 enum {
     CDECL_MAX_NESTING = 64,       /* of definitions, declarators, expressions, #if and macros */
     CDECL_MAX_INCLUDE_DEPTH = 32, /* files that are open at once */
@@ -36,7 +38,9 @@ void cdecl_free(struct cdecl *scope);
 
 /* Filling the scope. Each call sees the macros and types of the calls before it. */
 
-/* Adds a -I directory. */
+/* Lets headers be this user's even in a shared folder. */
+void cdecl_trust(struct cdecl *scope, uid_t author);
+/* Adds a -I directory, and trusts its owner. */
 void cdecl_add_directory(struct cdecl *scope, const char *directory);
 /* Reads a C section, which starts at column 1 of `first_line` in `file`. The text is copied. */
 bool cdecl_parse(struct cdecl *scope, const char *file, int first_line, const char *text,
@@ -59,6 +63,13 @@ const struct ctype *cdecl_find_known_type(struct cdecl *scope, const char *name)
  * defined nowhere gives a type that is not complete. Returns NULL on failure. */
 const struct ctype *cdecl_parse_type(struct cdecl *scope, const char *text,
                                      struct cdecl_error *err);
+
+/* As ctype_find_member, for a type from anywhere, but only the first search of a type walks it. */
+bool cdecl_find_member(struct cdecl *scope, const struct ctype *type, const char *name,
+                       struct ctype_member *out);
+/* The first enumerator of a type with this value, or NULL; likewise. */
+const struct ctype_enumerator *cdecl_find_enumerator(struct cdecl *scope, const struct ctype *type,
+                                                     int64_t value);
 
 struct cdecl_constant {
     int64_t value;

@@ -1,7 +1,9 @@
 /* Finds and reads headers. Those of the kernel and the C library are never read: BTF has their
  * types, and the built-in table their constants. */
+#include "base/encoding.h"
 #include "cdecl/scope.h"
 #include "sys/file.h"
+#include "sys/path.h"
 
 #include <sys/stat.h>
 
@@ -69,8 +71,11 @@ static struct c_source *read_header(struct cdecl *scope, const char *path,
                                     const struct c_token *at) {
     struct c_source *source = NULL;
     struct strbuf text = {0};
-    int fd = open_regular_at(AT_FDCWD, path, O_RDONLY);
-    if (fd >= 0 && read_all(fd, CDECL_MAX_TEXT - scope->bytes, &text)) {
+    struct error err;
+    int fd = path_open_trusted(path, scope->authors.items, scope->authors.len, &err);
+    if (fd < 0) {
+        c_fail(scope, at, err.advice, "%s", error_text(&scope->arena, &err));
+    } else if (read_all(fd, CDECL_MAX_TEXT - scope->bytes, &text)) {
         scope->bytes += text.len;
         source = c_new_source(scope, path, strbuf_text(&text), text.len);
         source->is_header = true;
@@ -78,11 +83,12 @@ static struct c_source *read_header(struct cdecl *scope, const char *path,
         c_fail(scope, at, NULL, "with %s, the C declarations come to more than %d MB", path,
                CDECL_MAX_TEXT >> 20);
     } else {
-        c_fail(scope, at, NULL, "cannot read %s: %s", path,
-               errno == EINVAL ? "not a regular file" : strerror(errno));
+        c_fail(scope, at, NULL, "cannot read %s: %s", path, strerror(errno));
     }
     close_if_open(fd);
     strbuf_free(&text);
+    if (source && !check_encoding(source->text, path, &err))
+        c_fail(scope, at, err.advice, "%s", err.what);
     if (source && memchr(source->text, '\0', source->length))
         c_fail(scope, at, "save it as UTF-8", "%s is not a text file", path);
     return scope->failed ? NULL : source;

@@ -4,6 +4,7 @@
 #include "cdecl/parser.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define STRING(x) #x
 /* Passes on a macro of the compiler that builds us. Where it has none, the name stays as it is. */
@@ -181,7 +182,14 @@ void cdecl_free(struct cdecl *scope) {
     free(scope);
 }
 
+void cdecl_trust(struct cdecl *scope, uid_t author) {
+    vec_push_in(&scope->arena, &scope->authors, author);
+}
+
 void cdecl_add_directory(struct cdecl *scope, const char *directory) {
+    struct stat info;
+    if (stat(directory, &info) == 0)
+        cdecl_trust(scope, info.st_uid);
     vec_push_in(&scope->arena, &scope->directories, arena_strdup(&scope->arena, directory));
 }
 

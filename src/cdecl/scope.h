@@ -37,6 +37,8 @@ struct cdecl {
     struct arena arena;
     struct kernel_btf *btf;
     string_vec directories;
+    VEC(uid_t) authors;     /* whose headers are read even from a shared folder */
+    struct hashmap indexes; /* of members and enumerators, by the address of their array */
     struct hashmap macros, tags, typedefs, enumerators, built_in_types;
     struct hashmap files; /* those read so far, by identity; the number says "only once" */
     bool system_header_seen;

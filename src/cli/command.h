@@ -66,3 +66,6 @@ void command_help(const struct command *command, const char *invoked_as);
 int command_run(const struct command *command, const char *invoked_as, char **words,
                 struct error *err);
 const struct command *command_find(const struct command *const *commands, const char *name);
+
+/* Web pages and word processors turn hyphens into dashes. option_next refuses such a word. */
+bool starts_with_long_dash(const char *word);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "sys/clock.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 bool option_value_is_optional(const struct option_spec *spec) {
@@ -11,7 +12,14 @@ bool option_value_is_optional(const struct option_spec *spec) {
 
 static _Noreturn void show_help(struct arguments *args) {
     command_help(args->command, args->invoked_as);
-    exit(fflush(stdout) == 0 ? 0 : 1);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        exit(0);
+    if (errno == EPIPE)
+        exit(128 + SIGPIPE);
+    struct error err;
+    fail(&err, errno, NULL, "cannot write to standard output");
+    error_print(&err);
+    exit(1);
 }
 
 static int unknown_option(struct arguments *args, const char *word, struct error *err) {
@@ -104,8 +112,7 @@ static int end_of_options(struct arguments *args) {
     return OPTION_END;
 }
 
-/* Web pages and word processors turn the hyphens of a command line into dashes. */
-static bool starts_with_long_dash(const char *word) {
+bool starts_with_long_dash(const char *word) {
     return starts_with(word, "\u2013") || starts_with(word, "\u2014") ||
            starts_with(word, "\u2212");
 }

@@ -65,8 +65,11 @@ void node_dump(const struct node *node, int depth, struct arena *arena, struct s
     if (!node)
         return;
     strbuf_printf(out, "%*s%s", 2 * depth, "", kinds[node->kind]);
-    if (node->name || node->op)
-        strbuf_printf(out, " %s", node->name ? node->name : operator_text(node->op));
+    if (node->name || node->op) {
+        const char *name = node->name ? node->name : operator_text(node->op);
+        strbuf_putc(out, ' ');
+        escape_controls(out, name, strlen(name));
+    }
     if (node->type && node->type->kind != TYPE_VOID)
         strbuf_printf(out, " : %s", type_name(arena, node->type));
     if (node->is_constant && node->text) {

@@ -97,7 +97,7 @@ struct ctype_member find_member(struct checker *k, const struct node *node, cons
                type->kind == TYPE_INTEGER ? "cast it first, as in ((struct file *)arg0)->f_mode"
                                           : NULL,
                "Cannot access field '%s' of a value of type %s", name, name_of(k, type));
-    if (ctype_find_member(type->ctype, name, &member))
+    if (cdecl_find_member(k->compiler->cdecl, type->ctype, name, &member))
         return member;
     require_defined(k, node, type);
     struct suggestion near = {.wanted = name};

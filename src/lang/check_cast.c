@@ -112,17 +112,10 @@ const struct type *check_type_or_value(struct checker *k, struct node *node) {
     return type;
 }
 
-static bool is_enumerator(const struct ctype *ctype, int64_t value) {
-    size_t count;
-    const struct ctype_enumerator *all = ctype_enumerators(ctype, &count);
-    while (count && all[count - 1].value != value)
-        count--;
-    return count > 0;
-}
-
 static const struct type *cast_scalar(struct checker *k, struct node *node, const struct type *to) {
     const struct node *operand = kid(node, 1);
-    if (to->ctype && operand->is_literal && !is_enumerator(to->ctype, (int64_t)operand->number))
+    if (to->ctype && operand->is_literal &&
+        !cdecl_find_enumerator(k->compiler->cdecl, to->ctype, (int64_t)operand->number))
         refuse(k, node, NULL, "%s has no value %ld", name_of(k, to), operand->number);
     struct type *type = type_copy(k->arena, to);
     type->unsigned_size = 0;

@@ -37,8 +37,8 @@ struct user_symbol {
 struct host {
     /* Appends the files that `import "name"` in `importer` stands for, but not those read before.
      * A header is appended by name alone. */
-    bool (*import)(struct host *host, const char *importer, const char *name, source_vec *out,
-                   struct error *err);
+    bool (*import)(struct host *host, const struct source *importer, const char *name,
+                   source_vec *out, struct error *err);
     /* Appends the points that a pattern matches, which must be at least one. */
     bool (*expand)(struct host *host, const struct point *pattern, point_vec *out,
                    struct error *err);

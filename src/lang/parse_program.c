@@ -107,7 +107,7 @@ static void parse_import(struct parser *p) {
         parser_unexpected(p, "';'");
     source_vec files = {0};
     struct error err;
-    if (!c->host->import(c->host, p->lexer.source->name, name.text, &files, &err))
+    if (!c->host->import(c->host, p->lexer.source, name.text, &files, &err))
         compile_failure(c, name.span, &err);
     vec_each (file, &files) {
         if (++p->tree->import_count > MAX_IMPORTS)
@@ -276,6 +276,7 @@ static void parse_file(struct compiler *c, struct tree *tree, const struct sourc
 struct tree *parse_script(struct compiler *c, const struct source *source) {
     struct tree *tree = arena_new(c->arena, struct tree);
     tree->macros.arena = c->arena;
+    cdecl_trust(c->cdecl, source->author);
     vec_each (directory, &c->options->include_directories)
         cdecl_add_directory(c->cdecl, *directory);
     vec_each (header, &c->options->includes)

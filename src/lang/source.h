@@ -3,12 +3,15 @@
 
 #include "base/strbuf.h"
 
+#include <sys/types.h>
+
 struct source {
     const char *name; /* the file, or "stdin" for -e */
     const char *text; /* followed by a NUL */
     size_t size;
     int lines_before; /* for a piece that was cut from its file */
     bool is_builtin;  /* ours, so messages point at whatever used it */
+    uid_t author;     /* the user whose files it may import from a shared folder, or 0 */
 };
 
 struct span {

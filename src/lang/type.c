@@ -1,5 +1,6 @@
 #include "lang/type.h"
 
+#include "base/escape.h"
 const struct type type_void = {TYPE_VOID}, type_bool = {TYPE_BOOL, 1};
 const struct type type_int64 = {TYPE_INTEGER, 8, true}, type_uint64 = {TYPE_INTEGER, 8};
 const struct type type_int8 = {TYPE_INTEGER, 1, true}, type_uint8 = {TYPE_INTEGER, 1};
@@ -221,12 +222,22 @@ const char *type_kind_name(const struct type *type) {
     return type->kind == TYPE_AGGREGATE ? aggregate_names[type->aggregate] : kind_names[type->kind];
 }
 
+/* A name from DWARF or BTF can hold anything, and a type's name is printed as our own text. */
+static const char *shown(struct arena *arena, const char *name) {
+    struct strbuf text = {0};
+    escape_controls(&text, name, strlen(name));
+    const char *copy = arena_strdup(arena, strbuf_text(&text));
+    strbuf_free(&text);
+    return copy;
+}
+
 static const char *compound_name(struct arena *arena, const struct type *type) {
     struct strbuf text = {0};
     for (size_t i = 0; i < type->size; i++) {
         const char *name = type_name(arena, type->fields[i].type);
         if (type->kind == TYPE_RECORD)
-            strbuf_printf(&text, "%s .%s = %s", i ? "," : "", type->fields[i].name, name);
+            strbuf_printf(&text, "%s .%s = %s", i ? "," : "", shown(arena, type->fields[i].name),
+                          name);
         else
             strbuf_printf(&text, "%s%s", i ? "," : "", name);
     }
@@ -241,7 +252,7 @@ const char *type_name(struct arena *arena, const struct type *type) {
     const int64_t *p = type->parameters;
     if (type->ctype)
         return arena_printf(arena, "%s %s", ctype_keyword(type->ctype->kind),
-                            type->ctype->name[0] ? type->ctype->name : "(anonymous)");
+                            type->ctype->name[0] ? shown(arena, type->ctype->name) : "(anonymous)");
     if (type->kind == TYPE_INTEGER)
         return arena_printf(arena, "%sint%u", type->is_signed ? "" : "u", type->size * 8);
     if (type->kind == TYPE_POINTER)

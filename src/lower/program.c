@@ -2,6 +2,7 @@
 #include "lower/lowerer.h"
 
 #include "arch/registers.h"
+#include "base/escape.h"
 #include "ir/passes.h"
 
 #include <signal.h>
@@ -186,8 +187,9 @@ static void optimise(struct lowerer *l, struct ir_function *fn, struct strbuf *d
         ir_reuse(fn);
     ir_drop_dead(fn);
     if (dump) {
-        strbuf_printf(dump, "%s%s:\n", fn == l->functions.items[0] ? "" : "a callback of ",
-                      first_point(l)->name);
+        strbuf_puts(dump, fn == l->functions.items[0] ? "" : "a callback of ");
+        escape_controls(dump, first_point(l)->name, strlen(first_point(l)->name));
+        strbuf_puts(dump, ":\n");
         ir_dump(fn, dump);
     }
 }

@@ -86,9 +86,9 @@ static const char *advice_for(const struct point *point, int cause) {
     if (point->provider == PROVIDER_HARDWARE)
         return "this machine does not count that; virtual ones often count nothing. Use `profile`";
     if (provider_in(point->provider, IN_WATCHPOINTS))
-        return cause == ENOSPC ? "the CPU has four watchpoints"
-                               : "x86 allows the modes w, rw and x, at an address that is a "
-                                 "multiple of the length";
+        return cause == ENOSPC ? "the CPU has no watchpoint left; most have four"
+                               : "the address must be a multiple of the length, and not every CPU "
+                                 "allows the mode r without w";
     if (point->is_frequency && cause == EINVAL)
         return "the highest rate is in /proc/sys/kernel/perf_event_max_sample_rate";
     return point->offset ? "the offset must be the start of an instruction" : NULL;

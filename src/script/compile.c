@@ -1,5 +1,6 @@
 #include "script/compile.h"
 
+#include "base/escape.h"
 #include "lang/parser.h"
 
 void compilation_start(struct compilation *c, struct arena *arena, struct host *host,
@@ -15,7 +16,8 @@ void compilation_start(struct compilation *c, struct arena *arena, struct host *
 
 static void dump_probe(struct compilation *c, const char *name, const struct node *predicate,
                        const struct node *body) {
-    strbuf_printf(&c->dump, "%s\n", name);
+    escape_controls(&c->dump, name, strlen(name));
+    strbuf_putc(&c->dump, '\n');
     node_dump(predicate, 1, c->compiler.arena, &c->dump);
     node_dump(body, 1, c->compiler.arena, &c->dump);
 }
@@ -55,7 +57,9 @@ bool compile_lower(struct compilation *c, bool roomy) {
                              (struct lower_options){roomy, c->dumps & DUMP_IR ? &c->dump : NULL});
     for (size_t i = 0; c->dumps & DUMP_CODE && i < c->object->programs.len; i++) {
         const struct program *program = &c->object->programs.items[i];
-        strbuf_printf(&c->dump, "%s:\n", program->points.items[0].name);
+        const char *name = program->points.items[0].name;
+        escape_controls(&c->dump, name, strlen(name));
+        strbuf_puts(&c->dump, ":\n");
         bytecode_dump(&program->code, &c->dump);
     }
     return true;

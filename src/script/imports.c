@@ -1,6 +1,7 @@
 /* Reads scripts, and the files that they import. */
 #include "script/machine.h"
 
+#include "base/encoding.h"
 #include "sys/file.h"
 #include "sys/path.h"
 
@@ -10,7 +11,7 @@
 static bool read_source(struct machine *m, int fd, const char *name, struct source *out,
                         struct error *err) {
     struct strbuf text = {0};
-    bool ok = fd >= 0 && read_all(fd, MAX_SCRIPT_SIZE, &text);
+    bool ok = read_all(fd, MAX_SCRIPT_SIZE, &text);
     if (ok && !memchr(text.data, '\n', text.len)) /* its lines may end as on an old Mac */
         for (char *at = text.data; (at = strchr(at, '\r'));)
             *at = '\n';
@@ -20,12 +21,23 @@ static bool read_source(struct machine *m, int fd, const char *name, struct sour
         fail(err, errno, errno == EFBIG ? "a script has 16 MB at most" : NULL, "cannot read %s",
              name);
     strbuf_free(&text);
-    return ok;
+    return ok && check_encoding(out->text, name, err);
 }
 
 static bool is_new_file(struct machine *m, const struct stat *info) {
     uint64_t identity[] = {info->st_dev, info->st_ino};
     return hashmap_entry(&m->imported, identity, sizeof(identity))->number++ == 0;
+}
+
+static const char *folder_of(struct machine *m, const char *path) {
+    return strchr(path, '/') ? arena_copy(m->arena, path, path_base(path) - path) : "./";
+}
+
+/* The other user who decides what a script says: its owner, or else its folder's. */
+static uid_t author_of(struct machine *m, const char *path, const struct stat *script) {
+    struct stat folder;
+    return is_foreign(script) || stat(folder_of(m, path), &folder) != 0 ? script->st_uid
+                                                                        : folder.st_uid;
 }
 
 bool read_script(struct machine *m, const char *path, struct source *out, struct error *err) {
@@ -34,16 +46,13 @@ bool read_script(struct machine *m, const char *path, struct source *out, struct
     int fd = path_open_input(path, "read", err);
     if (fd < 0)
         return false;
-    struct stat info;
+    struct stat info = {0};
     if (fstat(fd, &info) == 0)
         is_new_file(m, &info);
     bool ok = read_source(m, fd, path, out, err);
+    out->author = author_of(m, path, &info);
     close_if_open(fd);
     return ok;
-}
-
-static const char *folder_of(struct machine *m, const char *path) {
-    return strchr(path, '/') ? arena_copy(m->arena, path, path_base(path) - path) : "./";
 }
 
 /* Anyone could have put the file there, and it would run with our privilege. */
@@ -56,7 +65,8 @@ static bool check_folder(const char *folder, struct error *err) {
                 "Will not import from %s, which is world-writable", folder);
 }
 
-static bool import_file(struct machine *m, const char *path, source_vec *out, struct error *err) {
+static bool import_file(struct machine *m, const char *path, uid_t author, source_vec *out,
+                        struct error *err) {
     struct source source = {path};
     struct stat info;
     if (ends_with(path, ".bpf.c"))
@@ -68,15 +78,16 @@ static bool import_file(struct machine *m, const char *path, source_vec *out, st
         return fail(err, errno, NULL, "Cannot import %s", path);
     if (!is_new_file(m, &info))
         return true;
-    int fd = ends_with(path, ".bt") ? open_regular_at(AT_FDCWD, path, O_RDONLY) : -1;
-    bool ok = !ends_with(path, ".bt") || read_source(m, fd, path, &source, err);
+    int fd = ends_with(path, ".bt") ? path_open_trusted(path, &author, 1, err) : -1;
+    bool ok = !ends_with(path, ".bt") || (fd >= 0 && read_source(m, fd, path, &source, err));
+    source.author = author;
     close_if_open(fd);
     vec_push_in(m->arena, out, source);
     return ok;
 }
 
 /* Headers go first, so that the scripts beside them see their definitions. */
-static bool import_folder(struct machine *m, const char *folder, source_vec *out,
+static bool import_folder(struct machine *m, const char *folder, uid_t author, source_vec *out,
                           struct error *err) {
     static const char endings[][8] = {".h", ".bt", ".bpf.c"};
     struct dirent **entries;
@@ -88,19 +99,19 @@ static bool import_folder(struct machine *m, const char *folder, source_vec *out
         for (int i = 0; ok && i < count; i++)
             if (ends_with(entries[i]->d_name, endings[kind]))
                 ok = import_file(m, arena_printf(m->arena, "%s/%s", folder, entries[i]->d_name),
-                                 out, err);
+                                 author, out, err);
     while (count)
         free(entries[--count]);
     free(entries);
     return ok;
 }
 
-bool import_files(struct host *host, const char *importer, const char *name, source_vec *out,
-                  struct error *err) {
+bool import_files(struct host *host, const struct source *importer, const char *name,
+                  source_vec *out, struct error *err) {
     struct machine *m = (struct machine *)host;
-    const char *path = name[0] == '/' || !strchr(importer, '/')
+    const char *path = name[0] == '/' || !strchr(importer->name, '/')
                            ? name
-                           : arena_printf(m->arena, "%s%s", folder_of(m, importer), name);
+                           : arena_printf(m->arena, "%s%s", folder_of(m, importer->name), name);
     struct stat info;
     bool exists = stat(path, &info) == 0;
     if (!exists && ends_with(name, ".h")) { /* it may be a system header, which needs no file */
@@ -108,6 +119,7 @@ bool import_files(struct host *host, const char *importer, const char *name, sou
         return true;
     }
     if (exists && S_ISDIR(info.st_mode))
-        return import_folder(m, path, out, err);
-    return (!exists || check_folder(folder_of(m, path), err)) && import_file(m, path, out, err);
+        return import_folder(m, path, importer->author, out, err);
+    return (!exists || check_folder(folder_of(m, path), err)) &&
+           import_file(m, path, importer->author, out, err);
 }

@@ -38,8 +38,8 @@ void explain_missing_function(struct machine *m, const struct point *point, stru
 
 /* For the machine's own files. */
 
-bool import_files(struct host *host, const char *importer, const char *name, source_vec *out,
-                  struct error *err);
+bool import_files(struct host *host, const struct source *importer, const char *name,
+                  source_vec *out, struct error *err);
 bool expand_kernel_function(struct machine *m, const struct point *pattern, point_vec *out,
                             struct error *err);
 bool expand_btf_point(struct machine *m, const struct point *pattern, point_vec *out,

@@ -69,13 +69,15 @@ static void format_string(struct strbuf *out, const struct format_piece *piece,
         write_text(out, value->text, MIN(value->size, most), value->origin, style);
         return;
     }
+    if (value->label) {
+        write_text(out, value->label, strnlen(value->label, most), TEXT_NAME, style);
+        return;
+    }
     if (value->kind == DATUM_BYTES)
         write_bytes(out, value->text, value->size,
                     piece->variant == 'x' ? BYTES_ESCAPED
                     : piece->variant      ? BYTES_SPACED
                                           : BYTES_PRINTABLE);
-    else if (value->label)
-        strbuf_puts(out, value->label);
     else
         write_datum(out, value, style);
     strbuf_truncate(out, start + MIN(out->len - start, most));

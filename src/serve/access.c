@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sys/file.h"
+#include "sys/path.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -37,14 +38,16 @@ bool access_read_token(struct access *access, const char *path, struct arena *ar
                        struct error *err) {
     struct strbuf text = {0};
     struct stat status;
-    int fd = open_regular_at(AT_FDCWD, path, O_RDONLY);
-    bool ok = fd >= 0 && read_all(fd, LONGEST_TOKEN, &text) && fstat(fd, &status) == 0;
+    int fd = path_open_trusted(path, NULL, 0, err);
+    if (fd < 0 && !err->cause && !err->advice[0])
+        error_advise(err, "save the token in a file");
+    if (fd < 0)
+        return false;
+    bool ok = read_all(fd, LONGEST_TOKEN, &text) && fstat(fd, &status) == 0;
     close_if_open(fd);
     const char *all = arena_copy(arena, strbuf_text(&text), text.len);
     bool has_nul = strlen(all) != text.len;
     strbuf_free(&text);
-    if (!ok && errno == EINVAL)
-        return fail(err, 0, "save the token in a file", "%s is not a regular file", path);
     if (!ok)
         return fail(err, errno, NULL, "cannot read a token from %s", path);
     string_vec words =

@@ -25,3 +25,9 @@ bool path_follow(const char *path, struct path_end *end);
 /* Opens a file, a pipe or a device to read it, or returns -1. What another user has put there must
  * be a regular file: a FIFO would hold us for ever, and opening a device can have an effect. */
 int path_open_input(const char *path, const char *verb, struct error *err);
+/* Opens a regular file whose contents we obey, such as code or a token, or returns -1. Nothing on
+ * the way to it may be another user's in a shared folder, unless they are one of `authors`. */
+int path_open_trusted(const char *path, const uid_t *authors, size_t author_count,
+                      struct error *err);
+/* Opens a folder, with O_PATH, to make or remove things in it; or returns -1. */
+int path_open_folder(const char *path, struct error *err);

@@ -1,15 +1,30 @@
 #include "tracefs/functions.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "sys/file.h"
+#include "sys/path.h"
 #include "sys/privilege.h"
 #include "tracefs/tracefs.h"
 
 #include <stdio.h>
 
+enum { MAX_LIST_SIZE = 32 << 20 }; /* a kernel's own is a few MB */
+
+static bool read_named_list(const char *path, struct strbuf *text, struct error *err) {
+    int fd = path_open_input(path, "read", err);
+    if (fd < 0)
+        return false;
+    bool ok = read_all(fd, MAX_LIST_SIZE, text) ||
+              fail(err, errno, errno == EFBIG ? "a list of functions has 32 MB at most" : NULL,
+                   "cannot read %s", path);
+    close(fd);
+    return ok && check_encoding(strbuf_text(text), path, err);
+}
+
 static bool read_list(const char *path, struct strbuf *text, struct error *err) {
     if (path)
-        return read_file_at(AT_FDCWD, path, text) || fail(err, errno, NULL, "cannot read %s", path);
+        return read_named_list(path, text, err);
     int root = tracefs_root(err);
     if (root < 0)
         return false;

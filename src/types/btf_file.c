@@ -110,8 +110,19 @@ static bool find_sections(struct btf_file *file) {
     return !file->strings_size || file->strings[file->strings_size - 1] == '\0';
 }
 
+/* Opening a device can itself have an effect, and another user may have linked the name to one. */
+static int open_unless_device(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return -1;
+    errno = EINVAL;
+    return S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)
+               ? -1
+               : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
 bool btf_file_open(struct btf_file *file, const char *path, bool trusted, struct error *err) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int fd = open_unless_device(path);
     bool loaded = fd >= 0 && load_bytes(file, fd, trusted);
     int cause = errno;
     if (fd >= 0)

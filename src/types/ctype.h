@@ -114,7 +114,7 @@ NEVER_NULL struct ctype *ctype_typedef(struct arena *arena, const struct ctype *
 NEVER_NULL struct ctype *ctype_qualified(struct arena *arena, const struct ctype *type,
                                          unsigned qualifiers);
 
-/* Printing. The text is not escaped. */
+/* Printing. Only a definition is escaped, as its own lines could not be told from a name's. */
 
 /* "struct", "union", "enum", or "" for the other kinds. */
 const char *ctype_keyword(enum ctype_kind kind);

@@ -1,6 +1,8 @@
 /* Types as C text. A declarator has a part before the declared name and a part after it. */
 #include "types/ctype.h"
 
+#include "base/escape.h"
+
 #include <ctype.h>
 
 /* A type from an untrusted file can spell out to any length; the text is cut with "...". */
@@ -11,6 +13,7 @@ struct printer {
     size_t start;
     int depth;
     int indent; /* 0 outside a definition, where anonymous types are not written out */
+    bool escapes;
 };
 
 const char *ctype_keyword(enum ctype_kind kind) {
@@ -29,7 +32,10 @@ static void word(struct printer *p, const char *text) {
     unsigned char last = p->out->len > p->start ? p->out->data[p->out->len - 1] : ' ';
     if (*text && (isalnum(last) || last == '_' || last == '}'))
         strbuf_putc(p->out, ' ');
-    strbuf_puts(p->out, text);
+    if (p->escapes)
+        escape_text(p->out, text, strlen(text));
+    else
+        strbuf_puts(p->out, text);
 }
 
 static void qualifiers(struct printer *p, const struct ctype *type) {
@@ -51,13 +57,15 @@ static void declare(struct printer *p, const struct ctype *type, const char *nam
 
 static void braces(struct printer *p, const struct ctype *type) {
     size_t count;
-    word(p, "{\n");
+    word(p, "{");
+    strbuf_putc(p->out, '\n');
     p->indent++;
     const struct ctype_enumerator *enumerators = ctype_enumerators(type, &count);
     for (size_t i = 0; i < count && !is_full(p); i++) {
         strbuf_repeat(p->out, '\t', p->indent);
-        strbuf_printf(p->out, ctype_is_signed(type) ? "%s = %lld,\n" : "%s = %llu,\n",
-                      enumerators[i].name, (long long)enumerators[i].value);
+        word(p, enumerators[i].name);
+        strbuf_printf(p->out, ctype_is_signed(type) ? " = %lld,\n" : " = %llu,\n",
+                      (long long)enumerators[i].value);
     }
     const struct ctype_member *members = ctype_members(type, &count);
     for (size_t i = 0; i < count && !is_full(p); i++) {
@@ -129,7 +137,7 @@ void ctype_spell(struct strbuf *out, const struct ctype *type) {
 }
 
 void ctype_print_definition(struct strbuf *out, const struct ctype *type) {
-    struct printer p = {out, out->len};
+    struct printer p = {out, out->len, .escapes = true};
     word(&p, ctype_keyword(type->kind));
     word(&p, type->name);
     if (*ctype_keyword(type->kind) && ctype_is_complete(type))

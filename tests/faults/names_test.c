@@ -40,3 +40,21 @@ TEST_IN("long-guest", a_long_script_keeps_the_names_of_ended_processes_that_its_
     expect_contains(r.out, "eight+0");
     expect_line(r.out, "@symbol: (1, main)");
 }
+
+TEST(names_from_debug_information_are_escaped) {
+    save_file("a.c", "enum e { oneQQ = 1 }; struct tagQQ { enum e fieldQQ; };"
+                     "int f(enum e kind, struct tagQQ *p, struct tagQQ *argQQ) { return 0; }"
+                     "int main(void) { struct tagQQ s = {1}; return f(1, &s, 0); }");
+    MUST("cc -g -o a a.c && LC_ALL=C sed -i 's/\\(one\\|tag\\|field\\|arg\\)QQ/\\1\\x1b\\n/g' a");
+    const char *script = "config = { unstable_typeinfo = enable } "
+                         "u:./a:f /pid == cpid/ { print(args); @[*args.p] = count(); "
+                         "printf(\"%s\\n\", args.kind); print(typeinfo(*args.p)); }";
+    struct result r = TROWEL("-c", "./a", "-e", script);
+    expect_contains(r.out, ".arg\\x1b\\n = ");
+    expect_line(r.out, "@[{ .field\\x1b\\n = one\\x1b\\n }]: 1");
+    expect_line(r.out, "one\\x1b\\n");
+    expect_contains(r.out, "struct tag\\x1b\\n");
+    r = TROWEL("-d", "all", "--mode", "codegen", "-e", script, "-c", "./a");
+    expect_contains(r.out, "struct tag\\x1b\\n");
+    expect(!strchr(r.out, '\033'));
+}

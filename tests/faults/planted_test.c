@@ -83,8 +83,13 @@ static const char *const perfdata_readers[] = {"report --stdio -i $F",   "script
 
 TEST(no_reader_waits_on_another_users_fifo) {
     prepare_traps();
-    static const char *const others[] = {"evlist -i $F", "buildid-list -i $F", "ftrace report $F",
-                                         "$F",           "serve $F",           "probe -F -x ./$F"};
+    static const char *const others[] = {"evlist -i $F",
+                                         "buildid-list -i $F",
+                                         "ftrace report $F",
+                                         "$F",
+                                         "serve $F",
+                                         "probe -F -x ./$F",
+                                         "--traceable-functions $F -l 'kprobe:x*'"};
     MUST("mkfifo theirs ours; ln -s ours link; " OWN "theirs link");
     for (size_t i = 0; i < ARRAY_LEN(perfdata_readers) + ARRAY_LEN(others); i++) {
         const char *reader = i < ARRAY_LEN(perfdata_readers)
@@ -98,6 +103,48 @@ TEST(no_reader_waits_on_another_users_fifo) {
         shell("cat stacks >ours & trowel flame -i ours -o -; trowel flame -i <(cat stacks) -o -")
             .out,
         "a;b 1\na;b 1\n");
+}
+
+TEST(a_list_of_functions_has_a_limit) {
+    expect_contains(TROWEL("--traceable-functions", "/dev/zero", "-l", "kprobe:x*").err, "32 MB");
+}
+
+TEST(another_users_code_is_not_taken_from_a_shared_folder) {
+    enter_ward();
+    MUST("mkdir lib own; ln -s own link; echo '#define x 7' | tee my.h lib/a.h lib/a.bt "
+         ">own/a.bt; " OWN "lib lib/* link my.h");
+    static const char *const uses[] = {"import \"lib/a.bt\";", "import \"lib\";",
+                                       "import \"lib/a.h\";",  "import \"link/a.bt\";",
+                                       "#include \"my.h\"",    "#include <my.h>"};
+    for (size_t i = 0; i < ARRAY_LEN(uses); i++) {
+        unlink("s.bt");
+        save_file("s.bt", xasprintf("%s\nBEGIN { print(x); }", uses[i]));
+        expect_contains(TROWEL("-I", ".", "s.bt").err, "another user (uid 65534)");
+        MUST(OWN "s.bt");
+        expect_line(TROWEL("-I", ".", "s.bt").out, "7");
+    }
+    expect_line(TROWEL("-I", "lib", "--include", "a.h", "-e", "BEGIN { print(x); }").out, "7");
+    save_file("lib/roots.bt", "import \"a.bt\"; BEGIN { print(x); }");
+    expect_line(TROWEL("lib/roots.bt").out, "7");
+}
+
+TEST(another_users_token_is_not_taken_from_a_shared_folder) {
+    enter_ward();
+    MUST("mkdir theirs; echo word | tee token theirs/token >own; ln -s own link; mkfifo fifo; " OWN
+         "token theirs theirs/token link fifo");
+    struct result r = shell("for F in token theirs/token link fifo own; do "
+                            "trowel serve --token-file $F --no-auth; done");
+    expect_int(count_matches(r.err, "will not read .*another user"), 4);
+    expect_contains(r.err, "cannot both be given");
+}
+
+TEST(no_folder_is_filled_through_another_users_link) {
+    prepare_traps();
+    MUST("ln -s private theirs; ln -s private ours; " OWN "theirs");
+    expect_contains(TROWEL("links", "theirs").err, "belongs to another user");
+    expect_contains(TROWEL("manual", "-o", "theirs").err, "belongs to another user");
+    expect_text(shell("ls private").out, "f.html\n");
+    expect_line(TROWEL("links", "ours", "perf").out, "ours/perf: linked");
 }
 
 TEST(another_users_file_does_not_stand_in_for_a_tool) {

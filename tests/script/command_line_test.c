@@ -154,6 +154,21 @@ TEST(a_probe_that_never_fires_is_named) {
     expect_text(r.err, "trowel: never fired: u:workloads/traced:add\n");
 }
 
+TEST(a_dash_an_encoding_and_a_full_disk_are_named) {
+    expect_contains(TROWEL("serve", "\u2013e", "x").err, "typographic dash");
+    MUST("printf '\\377\\376B\\0' | tee wide.bt >wide.h");
+    expect_contains(TROWEL("wide.bt").err, "iconv -f UTF-16");
+    expect_contains(TROWEL("--include", "wide.h", "-e", "BEGIN { }").err, "iconv -f UTF-16");
+    expect_contains(shell("trowel --help >/dev/full").err, "No space left");
+}
+
+/* A search of every field for each read would take minutes of the CPU. */
+TEST(many_reads_of_a_large_struct_compile) {
+    MUST("{ echo 'struct s {'; seq -f 'int f%%g;' 100000; echo '}; BEGIN {'; "
+         "yes '$x = offsetof(struct s, f100000);' | head -n 30000; echo 'print($x); }'; } >s.bt; "
+         "ulimit -t 10; trowel --mode codegen s.bt");
+}
+
 TEST(imports_add_probes_macros_and_types) {
     expect(mkdir("lib", 0755) == 0);
     save_file("lib/a.h", "#define SIZE 3\n");

@@ -86,12 +86,15 @@ TEST(serve_prints_what_the_script_would_and_keeps_its_maps_after_exit) {
 TEST(serve_keeps_names_as_text_and_series_distinct) {
     save_file("my-own.bt", "BEGIN { $le = 1; @k[\"q\\\"b\\\\n\\nl\\x1b\\xff\"] = count(); "
                            "@k[\"\\\\x01\"] = count(); @k[\"\\x01\"] = count();"
+                           "@k[\"a\\\\x2db\\\\r\\r\"] = count();"
                            "@same = hist(1); @same_count = 5; @cpu_seconds = count(); @two[$le, "
                            "$le] = hist(1); @ = count(); }");
     struct server s = SERVE("my-own.bt", "-e", "BEGIN { @two = count(); @n_total = count(); }");
     char *page = fetch(&s, "metrics");
     expect_line(page, "trowel_k_total{key=\"q\\\"b\\\\n\\nl\\\\x1b\\\\xff\"} 1");
-    expect_line(page, "trowel_k_total{key=\"\\\\x01\"} 2");
+    expect_line(page, "trowel_k_total{key=\"\\\\x01\"} 1");
+    expect_line(page, "trowel_k_total{key=\"\\\\x5cx01\"} 1");
+    expect_line(page, "trowel_k_total{key=\"a\\\\x2db\\\\r\\\\x0d\"} 1");
     expect_line(page, "trowel_my_own_two_count{le_2=\"1\",le_3=\"1\"} 1");
     expect_line(page, "trowel_script_two_total 1");
     expect_line(page, "trowel_my_own_cpu_seconds_total 1");

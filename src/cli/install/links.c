@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "sys/file.h"
 #include "sys/output.h"
+#include "sys/path.h"
 
 #include <sys/stat.h>
 
@@ -82,8 +83,8 @@ static int run(struct arguments *args, struct error *err) {
     struct linking l = {args->operands.items[0], .out = output_stdout()};
     char *program = realpath("/proc/self/exe", NULL);
     bool ok = program || fail(err, errno, "is /proc mounted?", "cannot find this program's path");
-    l.folder = ok ? open(l.folder_path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    ok = ok && (l.folder >= 0 || fail(err, errno, NULL, "cannot open %s", l.folder_path));
+    l.folder = ok ? path_open_folder(l.folder_path, err) : -1;
+    ok = l.folder >= 0;
     if (ok) {
         /* A link beside the program stays right when the folder is moved or packaged. */
         l.target = is_this_program(l.folder, path_base(program)) ? path_base(program) : program;

@@ -90,7 +90,8 @@ static bool read_arguments(struct job *job, struct error *err) {
         struct entry *last = job->entries.len ? vec_last(&job->entries) : NULL;
         if (!*args->next)
             return true;
-        if (**args->next != '-' || streq(*args->next, "-"))
+        bool is_option = **args->next == '-' || starts_with_long_dash(*args->next);
+        if (!is_option || streq(*args->next, "-"))
             ok = add_entry(job, NULL, *args->next++, err);
         else if (streq(*args->next, "--"))
             args->next++;

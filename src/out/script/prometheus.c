@@ -1,6 +1,5 @@
 #include "out/script/prometheus.h"
 
-#include "base/escape.h"
 #include "base/hashmap.h"
 
 /* The rows that have one set of labels. */
@@ -20,26 +19,23 @@ struct writer {
     size_t name_len;
 };
 
-static bool is_plain(const char *text, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        if (text[i] < ' ' || text[i] > '~' || text[i] == '"' || text[i] == '\\')
-            return false;
-    return true;
+static const struct view_style label_style = {.as_label = true};
+
+static void write_quoted(struct strbuf *out, const char *shown) {
+    strbuf_putc(out, '"');
+    for (const char *special; (special = strpbrk(shown, "\n\"\\")); shown = special + 1) {
+        strbuf_add(out, shown, special - shown);
+        strbuf_putc(out, '\\');
+        strbuf_putc(out, (char)(*special == '\n' ? 'n' : *special));
+    }
+    strbuf_puts(out, shown);
+    strbuf_putc(out, '"');
 }
 
 void write_label_value(struct strbuf *out, const char *text, size_t size) {
     struct strbuf shown = {0};
-    strbuf_putc(out, '"');
-    if (is_plain(text, size))
-        strbuf_add(out, text, size);
-    else
-        escape_lines(&shown, text, size);
-    for (const char *c = shown.data; c && *c; c++) {
-        if (*c == '\n' || *c == '"' || *c == '\\')
-            strbuf_putc(out, '\\');
-        strbuf_putc(out, (char)(*c == '\n' ? 'n' : *c));
-    }
-    strbuf_putc(out, '"');
+    write_text(&shown, text, size, TEXT_NAME, &label_style);
+    write_quoted(out, strbuf_text(&shown));
     strbuf_free(&shown);
 }
 
@@ -49,12 +45,12 @@ static void write_labels(struct strbuf *out, const string_vec *names, const stru
     for (size_t i = 0; i < names->len; i++) {
         const struct datum *part = is_compound && key->size == names->len ? &key->items[i] : key;
         strbuf_truncate(work, 0);
-        write_datum(work, part, &(struct view_style){.raw_strings = true});
+        write_datum(work, part, &label_style);
         if (i)
             strbuf_putc(out, ',');
         strbuf_puts(out, names->items[i]);
         strbuf_putc(out, '=');
-        write_label_value(out, strbuf_text(work), work->len);
+        write_quoted(out, strbuf_text(work));
     }
 }
 

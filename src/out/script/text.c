@@ -2,10 +2,35 @@
 
 #include "base/escape.h"
 
+/* Whether text starts with what a label shows for a byte that it escapes. Any other backslash, as
+ * in systemd's `a\x2db`, can stand for itself. */
+static bool mimics_escape(const char *text, size_t size) {
+    static const char digits[] = "0123456789abcdef";
+    if (size < 4 || text[0] != '\\' || text[1] != 'x')
+        return false;
+    const char *high = strchr(digits, text[2]), *low = strchr(digits, text[3]);
+    long byte = high && *high && low && *low ? (high - digits) * 16 + (low - digits) : ' ';
+    return byte < ' ' || byte > '~' || byte == '\\';
+}
+
+static void write_label_text(struct strbuf *out, const char *text, size_t size) {
+    size_t done = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] != '\r' && !mimics_escape(text + i, size - i))
+            continue;
+        escape_lines(out, text + done, i - done);
+        write_bytes(out, text + i, 1, BYTES_ESCAPED);
+        done = i + 1;
+    }
+    escape_lines(out, text + done, size - done);
+}
+
 void write_bytes(struct strbuf *out, const char *bytes, size_t size, enum byte_form form) {
     for (size_t i = 0; i < size; i++) {
         uint8_t byte = bytes[i];
-        if (form == BYTES_PRINTABLE && byte >= 32 && byte <= 126) {
+        bool may_pass =
+            form == BYTES_PRINTABLE || (form == BYTES_LABEL && !mimics_escape(bytes + i, size - i));
+        if (may_pass && byte >= 32 && byte <= 126) {
             strbuf_putc(out, (char)byte);
             continue;
         }
@@ -17,12 +42,18 @@ void write_bytes(struct strbuf *out, const char *bytes, size_t size, enum byte_f
 
 void write_text(struct strbuf *out, const char *text, size_t size, enum text_origin origin,
                 const struct view_style *style) {
-    if (origin == TEXT_OWN || style->raw_strings)
+    if (style->as_label)
+        write_label_text(out, text, size);
+    else if (origin == TEXT_OWN || style->raw_strings)
         strbuf_add(out, text, size);
     else if (origin == TEXT_DATA)
         escape_lines(out, text, size);
     else
         escape_text(out, text, size);
+}
+
+static void write_name(struct strbuf *out, const char *name, const struct view_style *style) {
+    write_text(out, name, strlen(name), TEXT_NAME, style);
 }
 
 static void write_stack(struct strbuf *out, const struct datum *stack, int spaces,
@@ -42,8 +73,11 @@ static void write_items(struct strbuf *out, const struct datum *whole, const cha
     strbuf_puts(out, open);
     for (size_t i = 0; i < whole->size; i++) {
         strbuf_puts(out, i ? separator : "");
-        if (whole->kind == DATUM_RECORD)
-            strbuf_printf(out, ".%s = ", whole->items[i].field);
+        if (whole->kind == DATUM_RECORD) {
+            strbuf_putc(out, '.');
+            write_name(out, whole->items[i].field, style);
+            strbuf_puts(out, " = ");
+        }
         write_datum(out, &whole->items[i], style);
     }
     strbuf_puts(out, close);
@@ -52,7 +86,7 @@ static void write_items(struct strbuf *out, const struct datum *whole, const cha
 static void write_number(struct strbuf *out, const struct datum *datum,
                          const struct view_style *style) {
     if (datum->label && !style->enums_as_numbers) {
-        strbuf_puts(out, datum->label);
+        write_name(out, datum->label, style);
     } else if (datum->kind == DATUM_BOOL && !style->bools_as_numbers) {
         strbuf_puts(out, datum->number ? "true" : "false");
     } else if (datum->kind == DATUM_POINTER && !style->pointers_as_numbers) {
@@ -66,10 +100,11 @@ static void write_number(struct strbuf *out, const struct datum *datum,
 }
 
 void write_datum(struct strbuf *out, const struct datum *datum, const struct view_style *style) {
+    enum byte_form form = style->as_label ? BYTES_LABEL : BYTES_PRINTABLE;
     // clang-format off
     switch (datum->kind) {
     case DATUM_TEXT:   write_text(out, datum->text, datum->size, datum->origin, style); break;
-    case DATUM_BYTES:  write_bytes(out, datum->text, datum->size, BYTES_PRINTABLE); break;
+    case DATUM_BYTES:  write_bytes(out, datum->text, datum->size, form); break;
     case DATUM_LIST:   write_items(out, datum, "[", ",", "]", style); break;
     case DATUM_TUPLE:  write_items(out, datum, "(", ", ", ")", style); break;
     case DATUM_RECORD: write_items(out, datum, "{ ", ", ", " }", style); break;

@@ -12,9 +12,10 @@ struct view_style {
     bool space_after_heading, narrow_key_stacks, ranges_of_one, always_abbreviates;
     bool plain_json;  /* buffers as strings, and no integer quoted */
     bool raw_strings; /* no escaping of traced text */
+    bool as_label;    /* the escaping of a metric's label, which keeps different texts apart */
 };
 
-enum byte_form { BYTES_PRINTABLE, BYTES_ESCAPED, BYTES_SPACED };
+enum byte_form { BYTES_PRINTABLE, BYTES_ESCAPED, BYTES_SPACED, BYTES_LABEL };
 
 void write_bytes(struct strbuf *out, const char *bytes, size_t size, enum byte_form form);
 void write_text(struct strbuf *out, const char *text, size_t size, enum text_origin origin,

@@ -16,8 +16,8 @@ void __wrap_kernel_btf_each_name(struct kernel_btf *btf, const char *module, enu
     visit(context, "task_struct");
 }
 
-static bool import(struct host *host, const char *importer, const char *name, source_vec *out,
-                   struct error *err) {
+static bool import(struct host *host, const struct source *importer, const char *name,
+                   source_vec *out, struct error *err) {
     static const char text[] = "macro imported(x) { x + 1 }";
     (void)host;
     (void)importer;
