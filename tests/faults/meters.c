@@ -31,7 +31,7 @@ static const struct meter meters[] = {
      "dac_read_search", LIVE},
     {"record", "record -p $T -o $OUT -g -F 999", "labour", "", LIVE | RECORDS | HAS_STACKS,
      "perf.data", "trowel script -i $OUT"},
-    {"top", "top -p $T --stdio -g -F 999 -d 0.05 -s comm,symbol >$OUT", "labour", "",
+    {"top", "top -p $T --stdio -E 200 -g -F 999 -d 0.05 -s comm,symbol >$OUT", "labour", "",
      LIVE | HAS_STACKS},
     {"flame", "flame -p $T -o $OUT --threads", "labour", "", PROFILES, "flame.svg",
      "grep -q '</svg>' $OUT && cat $OUT"},

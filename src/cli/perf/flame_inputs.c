@@ -1,5 +1,6 @@
 #include "cli/perf/flame_inputs.h"
 
+#include "base/encoding.h"
 #include "format/perfdata/reader.h"
 #include "format/stack_text.h"
 #include "format/tracedat/profile.h"
@@ -46,9 +47,8 @@ static bool refuse(const struct input *in, const char *start, size_t len, struct
         return fail(err, in->failure, NULL, "cannot read %s", in->name);
     if (!len)
         return fail(err, 0, NULL, "%s is empty", in->name);
-    if (starts_with(start, "\xff\xfe") || starts_with(start, "\xfe\xff"))
-        return fail(err, 0, "convert it with `iconv -f UTF-16 -t UTF-8`", "%s is in UTF-16",
-                    in->name);
+    if (!check_encoding(start, in->name, err))
+        return false;
     if (starts_with(start, "\x1f\x8b"))
         return fail(err, 0, "pipe it through `zcat` into `-i -`", "%s is compressed", in->name);
     return fail(err, 0, "give a recording, folded stacks, or the output of a script with stacks",
