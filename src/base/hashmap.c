@@ -39,9 +39,12 @@ static void release(const struct hashmap *map, void *memory) {
         free(memory);
 }
 
-static void grow(struct hashmap *map) {
+void hashmap_reserve(struct hashmap *map, size_t count) {
     struct hashmap old = *map;
-    map->cap = old.cap ? old.cap * 2 : 16;
+    while (count * 4 > map->cap * 3)
+        map->cap = map->cap ? map->cap * 2 : 16;
+    if (map->cap == old.cap)
+        return;
     map->slots = allocate(map, map->cap * sizeof(*map->slots));
     hashmap_each (entry, &old)
         *probe(map, entry->key, entry->key_len, entry->hash) = *entry;
@@ -57,7 +60,7 @@ struct hashmap_entry *hashmap_find(const struct hashmap *map, const void *key, s
 
 struct hashmap_entry *hashmap_entry(struct hashmap *map, const void *key, size_t key_len) {
     if (map->len * 4 >= map->cap * 3)
-        grow(map);
+        hashmap_reserve(map, map->len + 1);
     uint32_t hash = hash_bytes(key, key_len);
     struct hashmap_entry *slot = probe(map, key, key_len, hash);
     if (!slot->key) {

@@ -25,6 +25,8 @@ hashmap_find(const struct hashmap *map, const void *key, size_t key_len) __asm__
 /* Returns the entry, added with a zero value if it was not there. */
 NEVER_NULL struct hashmap_entry *hashmap_entry(struct hashmap *map, const void *key,
                                                size_t key_len);
+/* Makes room for `count` entries in all, which spares the copying as it grows. */
+void hashmap_reserve(struct hashmap *map, size_t count);
 /* Removes the entry and returns its value, or NULL. */
 void *hashmap_remove(struct hashmap *map, const void *key, size_t key_len);
 /* Returns the entry after `entry`, or the first for NULL, in no set order. */

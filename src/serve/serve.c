@@ -6,7 +6,10 @@
 #include "serve/profiles.h"
 #include "sys/file.h"
 
+#include <malloc.h>
 #include <signal.h>
+
+enum { KEPT_FREE_MEMORY = 8 << 20 };
 
 struct server {
     struct serve_options *options;
@@ -112,6 +115,9 @@ int serve_run(struct serve_options *options, struct arena *arena, struct error *
                             .http = {&options->access, route, &server},
                             .profiles.target = options->pid,
                             .target = -1};
+    /* Each scrape takes the same memory again, which is slow if the kernel has had it back. */
+    mallopt(M_TRIM_THRESHOLD, KEPT_FREE_MEMORY);
+    mallopt(M_MMAP_THRESHOLD, KEPT_FREE_MEMORY / 2);
     int status = server.loop ? start(&server, arena, err) : 1;
     if (status == 0) {
         event_active(server.turn, EV_TIMEOUT, 0);

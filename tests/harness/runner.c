@@ -9,12 +9,15 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#define TRACEFS_FOLDER "/sys/kernel/tracing"
 enum { SKIPPED = 77, TIME_LIMIT_SECONDS = 240, LONG_TIME_LIMIT_SECONDS = 1200 };
 
 struct test {
@@ -201,6 +204,14 @@ static bool is_selected(const struct test *test, char **patterns) {
            (strstr(test->places, wanted_place) || (streq(place, "arm64") && suits_arm64));
 }
 
+/* perf mounts tracefs wherever it finds none, and leaves it there. */
+static bool keep_mounts_private(void) {
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
+        return false;
+    return access(TRACEFS_FOLDER "/events", F_OK) == 0 ||
+           mount("tracefs", TRACEFS_FOLDER, "tracefs", 0, NULL) == 0;
+}
+
 int main(int argc, char **argv) {
     char **words = argv + 1;
     if (argc > 2 && streq(*words, "--guest")) {
@@ -212,6 +223,8 @@ int main(int argc, char **argv) {
         fputs("these tests trace the whole system: run them with ./dev test\n", stderr);
         return 2;
     }
+    if (!list && access("/run/guest", F_OK) != 0 && !keep_mounts_private())
+        perror("cannot mount tracefs in a private namespace");
     find_folders();
     for (int is_last = 0; is_last <= 1; is_last++) {
         vec_each (test, &tests) {

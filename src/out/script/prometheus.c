@@ -58,6 +58,7 @@ static series_vec find_series(const struct metric *metric, const struct table *t
                               struct arena *arena) {
     series_vec all = {arena_array(arena, struct series, table->rows.len)};
     struct hashmap by_labels = {.arena = arena};
+    hashmap_reserve(&by_labels, table->rows.len);
     struct strbuf labels = {0}, work = {0};
     vec_each (row, &table->rows) {
         strbuf_truncate(&labels, 0);
