@@ -17,10 +17,12 @@ bool has_capability(int capability) {
     return effective >> capability & 1;
 }
 
+/* Gives EBADF where it would be allowed. The group that it names is none, as really opening the
+ * machine's first event for a task waits for a grace period, which would triple our start-up. */
 static int try_sampling(uint64_t what) {
     struct perf_event_attr attr = {PERF_TYPE_SOFTWARE, .sample_type = what, .disabled = 1,
                                    .exclude_kernel = 1, .sample_regs_intr = 1};
-    int fd = perf_event_open(&attr, 0, -1, -1, 0);
+    int fd = perf_event_open(&attr, 0, -1, INT32_MAX, 0);
     close_if_open(fd);
     return fd < 0 ? errno : 0;
 }
@@ -33,7 +35,7 @@ bool kernel_is_locked_down(void) {
     bool locked =
         read_file_at(AT_FDCWD, "/sys/kernel/security/lockdown", &levels)
             ? strstr(strbuf_text(&levels), "[confidentiality]") != NULL
-            : try_sampling(PERF_SAMPLE_REGS_INTR) == EPERM && try_sampling(PERF_SAMPLE_IP) == 0;
+            : try_sampling(PERF_SAMPLE_REGS_INTR) == EPERM && try_sampling(PERF_SAMPLE_IP) == EBADF;
     errno = cause;
     strbuf_free(&levels);
     return locked;
