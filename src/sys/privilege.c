@@ -18,7 +18,7 @@ bool has_capability(int capability) {
 }
 
 /* Gives EBADF where it would be allowed. The group that it names is none, as really opening the
- * machine's first event for a task waits for a grace period, which would triple our start-up. */
+ * machine's first event for a task waits for a grace period, which would double our start-up. */
 static int try_sampling(uint64_t what) {
     struct perf_event_attr attr = {PERF_TYPE_SOFTWARE, .sample_type = what, .disabled = 1,
                                    .exclude_kernel = 1, .sample_regs_intr = 1};
