@@ -122,9 +122,7 @@ static const char *without_tabs(struct arena *arena, const char *text) {
     for (; *text; text++)
         strbuf_repeat(&plain, *text == '\t' ? ' ' : *text,
                       *text == '\t' ? TAB_WIDTH - plain.len % TAB_WIDTH : 1);
-    const char *copy = arena_strdup(arena, strbuf_text(&plain));
-    strbuf_free(&plain);
-    return copy;
+    return strbuf_take_in(arena, &plain);
 }
 
 static bool same_text(const char *a, const char *b) {

@@ -69,6 +69,12 @@ char *strbuf_take(struct strbuf *buf) {
     return text;
 }
 
+char *strbuf_take_in(struct arena *arena, struct strbuf *buf) {
+    char *text = arena_strdup(arena, strbuf_text(buf));
+    strbuf_free(buf);
+    return text;
+}
+
 void strbuf_free(struct strbuf *buf) {
     free(buf->data);
     *buf = (struct strbuf){0};

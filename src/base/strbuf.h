@@ -1,7 +1,7 @@
 /* A growing byte string that always ends in a NUL. Start from {0}. */
 #pragma once
 
-#include "base/alloc.h"
+#include "base/arena.h"
 
 #include <stdarg.h>
 
@@ -65,4 +65,6 @@ void strbuf_pad(struct strbuf *buf, size_t start, int width, char fill);
 
 /* Hands the text to the caller, who frees it, and empties the buffer. */
 NEVER_NULL char *strbuf_take(struct strbuf *buf);
+/* The same, up to the first NUL, as a copy in an arena. */
+NEVER_NULL char *strbuf_take_in(struct arena *arena, struct strbuf *buf);
 void strbuf_free(struct strbuf *buf);

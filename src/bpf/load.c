@@ -56,8 +56,7 @@ static struct bpf_insn *with_descriptors(const int *maps, const struct bytecode 
     struct bpf_insn *insns =
         memcpy(xcalloc(code->count, sizeof(*insns)), code->insns, code->count * sizeof(*insns));
     for (struct bpf_insn *insn = insns; insn < insns + code->count; insn++)
-        if (insn->code == (BPF_LD | BPF_DW) &&
-            (insn->src_reg == BPF_PSEUDO_MAP_FD || insn->src_reg == BPF_PSEUDO_MAP_VALUE))
+        if (refers_to_map(insn))
             insn->imm = maps[insn->imm];
     return insns;
 }

@@ -13,6 +13,12 @@ struct load_context {
     int btf; /* describes the functions of programs that have callbacks; starts as -1 */
 };
 
+/* Whether its `imm` is the number of a map. */
+static inline bool refers_to_map(const struct bpf_insn *insn) {
+    return insn->code == (BPF_LD | BPF_DW) &&
+           (insn->src_reg == BPF_PSEUDO_MAP_FD || insn->src_reg == BPF_PSEUDO_MAP_VALUE);
+}
+
 /* Returns the program's descriptor, or -1 with errno set. */
 int bytecode_load(struct load_context *context, const struct bytecode *code,
                   enum bpf_prog_type type, const char *name, struct bpf_prog_load_opts options);

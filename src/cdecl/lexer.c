@@ -1,7 +1,5 @@
 #include "cdecl/scope.h"
 
-#include "base/escape.h"
-
 #include <ctype.h>
 
 static bool is_name_part(char c) {

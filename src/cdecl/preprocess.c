@@ -52,9 +52,7 @@ static const char *joined(struct cdecl *scope, const struct c_token *first) {
             strbuf_putc(&text, ' ');
         strbuf_add(&text, token->text, token->length);
     }
-    const char *copy = arena_strdup(&scope->arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return copy;
+    return strbuf_take_in(&scope->arena, &text);
 }
 
 static bool expect_name(struct cdecl *scope, const struct c_token *name) {

@@ -145,8 +145,7 @@ const char *folder_path(struct folders *folders, struct folder *folder) {
         strbuf_puts(&path, inner);
     else if (!filesystem || !filesystem_show(folders->filesystems, filesystem, inner, &path))
         strbuf_printf(&path, UNKNOWN_FOLDER "%s", inner);
-    folder->path = arena_strdup(&folders->arena, strbuf_text(&path));
-    strbuf_free(&path);
+    folder->path = strbuf_take_in(&folders->arena, &path);
     return folder->path;
 }
 

@@ -64,9 +64,7 @@ bool instance_has(const struct instance *instance, const char *file) {
 const char *instance_get(const struct instance *instance, const char *file) {
     struct strbuf text = {0};
     setting_read(instance->root, instance_path(instance, file), &text);
-    const char *value = arena_strdup(instance->arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return value;
+    return strbuf_take_in(instance->arena, &text);
 }
 
 bool instance_write(const struct instance *instance, const char *file, const char *value,

@@ -83,9 +83,7 @@ static const char *stats_of(struct recording *recording, size_t index, bool reco
         recording->unsaved += unsaved;
     }
     recording->lost += stats_lost_events(strbuf_text(&text));
-    const char *stats = arena_strdup(recording->arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return stats;
+    return strbuf_take_in(recording->arena, &text);
 }
 
 static struct tracedat_buffer *describe_buffers(struct recording *recording, bool recount) {

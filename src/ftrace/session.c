@@ -69,9 +69,7 @@ static const char *task_list(const struct session *session) {
         strbuf_printf(&list, "%d", session->child.pid);
     vec_each (task, &request->tasks)
         strbuf_printf(&list, "%s%d", list.len ? " " : "", *task);
-    const char *text = arena_strdup(&request->arena, strbuf_text(&list));
-    strbuf_free(&list);
-    return text;
+    return strbuf_take_in(&request->arena, &list);
 }
 
 bool session_set_up(struct session *session, bool replace, struct error *err) {

@@ -84,11 +84,6 @@ void require_defined(struct checker *k, const struct node *node, const struct ty
                name_of(k, type));
 }
 
-static bool offer_member(void *near, const struct ctype_member *member) {
-    suggestion_offer(near, member->name);
-    return true;
-}
-
 struct ctype_member find_member(struct checker *k, const struct node *node, const struct type *type,
                                 const char *name) {
     struct ctype_member member;
@@ -101,7 +96,7 @@ struct ctype_member find_member(struct checker *k, const struct node *node, cons
         return member;
     require_defined(k, node, type);
     struct suggestion near = {.wanted = name};
-    ctype_each_member(type->ctype, offer_member, &near);
+    ctype_offer_members(type->ctype, &near);
     refuse(k, node,
            suggestion_advice(&near,
                              arena_printf(k->arena, "-lv '%s' lists its fields", name_of(k, type))),

@@ -118,9 +118,7 @@ static const char *join_parts(struct parts *p, size_t first) {
     struct strbuf joined = {0};
     for (size_t i = first; i < p->words.len; i++)
         strbuf_printf(&joined, "%s%s", i > first ? ":" : "", p->words.items[i]);
-    const char *text = arena_strdup(p->arena, strbuf_text(&joined));
-    strbuf_free(&joined);
-    return text;
+    return strbuf_take_in(p->arena, &joined);
 }
 
 static bool parse_uprobe(struct parts *p) {
@@ -382,8 +380,7 @@ void point_set_name(struct arena *arena, struct point *point) {
         strbuf_printf(&name, ":0x%lx", point->address);
     if (point->offset)
         strbuf_printf(&name, "+%lu", point->offset);
-    point->name = arena_strdup(arena, strbuf_text(&name));
-    strbuf_free(&name);
+    point->name = strbuf_take_in(arena, &name);
 }
 
 bool point_has_wildcard(const struct point *point) {

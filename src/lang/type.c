@@ -226,9 +226,7 @@ const char *type_kind_name(const struct type *type) {
 static const char *shown(struct arena *arena, const char *name) {
     struct strbuf text = {0};
     escape_controls(&text, name, strlen(name));
-    const char *copy = arena_strdup(arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return copy;
+    return strbuf_take_in(arena, &text);
 }
 
 static const char *compound_name(struct arena *arena, const struct type *type) {

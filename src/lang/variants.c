@@ -83,8 +83,7 @@ static const char *paste_parameters(struct compiler *c, const char *text) {
         if (number - 1 < c->options->positional.len)
             strbuf_puts(&pasted, c->options->positional.items[number - 1]);
     }
-    text = arena_strdup(c->arena, strbuf_text(&pasted));
-    strbuf_free(&pasted);
+    text = strbuf_take_in(c->arena, &pasted);
     return text;
 }
 

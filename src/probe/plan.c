@@ -73,9 +73,7 @@ static const char *label_of(struct arena *arena, const struct probe_request *req
     struct strbuf text = {0};
     const char *raw = raw_label(arena, request, spot);
     escape_controls(&text, raw, strlen(raw));
-    const char *label = arena_strdup(arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return label;
+    return strbuf_take_in(arena, &text);
 }
 
 /* Fields */

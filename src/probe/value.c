@@ -225,17 +225,10 @@ static bool start_from_name(struct field_context *m, const char *name, struct va
 
 /* Members and elements */
 
-static bool offer_member(void *near, const struct ctype_member *member) {
-    suggestion_offer(near, member->name);
-    return true;
-}
-
 const char *type_text(struct arena *arena, const struct ctype *type) {
     struct strbuf text = {0};
     ctype_spell(&text, type);
-    const char *copy = arena_strdup(arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return copy;
+    return strbuf_take_in(arena, &text);
 }
 
 /* A bit-field is read through the smallest aligned word that holds it. */
@@ -273,7 +266,7 @@ static bool take_member(struct field_context *m, const char *name, struct value 
         v->name = name;
         return move_to_member(m, &member, v);
     }
-    ctype_each_member(v->type, offer_member, &near);
+    ctype_offer_members(v->type, &near);
     return fail(m->err, 0, suggestion_advice(&near, NULL), "%s has no member %s",
                 type_text(m->arena, v->type), name);
 }

@@ -136,9 +136,7 @@ static const char *timestamp_text(struct decoder *d, uint64_t reading, const cha
     uint64_t leap =
         (clock_ns(CLOCK_TAI) - clock_ns(CLOCK_REALTIME) + NS_PER_SEC / 2) / NS_PER_SEC * NS_PER_SEC;
     format_time(&text, format, is_tai ? reading - leap : reading + d->boot_time);
-    const char *copy = arena_strdup(&d->arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return copy;
+    return strbuf_take_in(&d->arena, &text);
 }
 
 static const char *user_name(struct arena *arena, uint64_t uid) {

@@ -117,8 +117,7 @@ static const char *last_complaint(char *log, size_t *instruction) {
 static size_t count_maps(const struct bytecode *code) {
     struct hashmap used = {0};
     for (const struct bpf_insn *insn = code->insns; insn < code->insns + code->count; insn++)
-        if (insn->code == (BPF_LD | BPF_DW) &&
-            (insn->src_reg == BPF_PSEUDO_MAP_FD || insn->src_reg == BPF_PSEUDO_MAP_VALUE))
+        if (refers_to_map(insn))
             hashmap_entry(&used, &insn->imm, sizeof(insn->imm));
     size_t count = used.len;
     hashmap_free(&used);

@@ -57,8 +57,7 @@ static const char *with_origin(struct search *s, const char *folders, const char
             strbuf_putc(&text, *folders);
         folders += MAX(len, 1);
     }
-    const char *result = arena_strdup(&s->arena, strbuf_text(&text));
-    strbuf_free(&text);
+    const char *result = strbuf_take_in(&s->arena, &text);
     free(real);
     return result;
 }

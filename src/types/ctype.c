@@ -1,5 +1,7 @@
 #include "types/ctype.h"
 
+#include "base/text.h"
+
 /* Bounds a walk over members: records that each hold the next one twice would never end. */
 enum { MAX_MEMBERS_VISITED = 1 << 20 };
 
@@ -140,6 +142,15 @@ static bool walk_members(struct walk *walk, const struct ctype *type, uint64_t b
 
 void ctype_each_member(const struct ctype *type, ctype_member_visitor *visit, void *context) {
     walk_members(&(struct walk){visit, context}, type, 0, 0);
+}
+
+static bool offer_member(void *near, const struct ctype_member *member) {
+    suggestion_offer(near, member->name);
+    return true;
+}
+
+void ctype_offer_members(const struct ctype *type, struct suggestion *near) {
+    ctype_each_member(type, offer_member, near);
 }
 
 static bool keep_if_named(void *context, const struct ctype_member *member) {

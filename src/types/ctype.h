@@ -88,6 +88,9 @@ typedef bool ctype_member_visitor(void *context, const struct ctype_member *memb
 
 /* Visits the named members, through anonymous structs and unions, with offsets from `type`. */
 void ctype_each_member(const struct ctype *type, ctype_member_visitor *visit, void *context);
+struct suggestion;
+/* Offers their names, for "did you mean". */
+void ctype_offer_members(const struct ctype *type, struct suggestion *near);
 /* Finds one of those. */
 bool ctype_find_member(const struct ctype *type, const char *name, struct ctype_member *out);
 

@@ -33,8 +33,7 @@ static string_vec split_line(struct arena *arena, const char *line) {
         line += *line == '\\' && line[1] && (!quote || (quote == '"' && strchr("\"$\\", line[1])));
         strbuf_putc(&word, *line == '\n' || *line == '\t' ? ' ' : *line);
     }
-    vec_push_in(arena, &words, arena_strdup(arena, strbuf_text(&word)));
-    strbuf_free(&word);
+    vec_push_in(arena, &words, strbuf_take_in(arena, &word));
     return words;
 }
 

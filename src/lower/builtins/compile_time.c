@@ -105,9 +105,7 @@ static const char *format_constants(struct checker *k, const struct node *call) 
         else if (value)
             strbuf_printf(&text, format->items[i].letter == 'x' ? "%lx" : "%ld", value->number);
     }
-    const char *copy = arena_strdup(k->arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return copy;
+    return strbuf_take_in(k->arena, &text);
 }
 
 /* Until the last round a type may still change, and with it the arm of `if comptime` that is taken.

@@ -55,8 +55,7 @@ static const struct expr *binary(struct parser *p, enum expr_kind kind, const st
 static const char *escaped(struct parser *p, const char *text) {
     struct strbuf safe = {0};
     escape_controls(&safe, text, strlen(text));
-    text = arena_strdup(p->arena, strbuf_text(&safe));
-    strbuf_free(&safe);
+    text = strbuf_take_in(p->arena, &safe);
     return text;
 }
 
@@ -107,9 +106,7 @@ static const char *take_quoted(struct parser *p, char quote) {
             give_up(p);
         }
     } while (*p->at == quote);
-    const char *copy = arena_strdup(p->arena, strbuf_text(&text));
-    strbuf_free(&text);
-    return copy;
+    return strbuf_take_in(p->arena, &text);
 }
 
 /* Types. */
