@@ -19,9 +19,10 @@ static void run_examples(bool confined) {
     struct arena arena = {0};
     save_file("app", "#!/bin/sh\nsleep 0.1\nexec workloads/burn split 100\n");
     shell("chmod +x app");
+    /* Busy for a third of the time or more, here and emulated: an idle machine has no samples. */
     struct job running = START(
         "perl", "-e", "while (1) { $n++ for 1 .. $ARGV[0]; select undef, undef, undef, 0.02 }",
-        confined ? "300000" : "1");
+        confined ? "300000" : "15000");
     struct result r =
         shell("cat %s/{start,recipes,moving}.md | sed -n '/^```sh$/,/^```$/p' | grep -v '^```' | "
               "sed -E 's/(sleep|-d|-s) [0-9]+/\\1 1/; s/sleep 1/sleep 0.1/'",
