@@ -2,18 +2,21 @@
 
 #include "sym/ranges.h"
 
-size_t mappings_first_from(const mapping_vec *mappings, uint64_t address) {
+enum { FEW_MAPPINGS = 1024 };
+
+/* The place of the first that holds an address or lies above it. */
+static size_t first_from(const mapping_vec *mappings, uint64_t address) {
     size_t count = count_started(mappings, address);
     return count - (count && address < mappings->items[count - 1].end);
 }
 
-const struct mapping *mappings_find(const mapping_vec *mappings, uint64_t address) {
+static const struct mapping *find_in(const mapping_vec *mappings, uint64_t address) {
     size_t count = count_started(mappings, address);
     return count && address < mappings->items[count - 1].end ? &mappings->items[count - 1] : NULL;
 }
 
-void mappings_insert(mapping_vec *mappings, struct mapping mapping) {
-    size_t first = mappings_first_from(mappings, mapping.start);
+static void insert_in(mapping_vec *mappings, struct mapping mapping) {
+    size_t first = first_from(mappings, mapping.start);
     size_t end = count_started(mappings, mapping.end - 1);
     struct mapping pieces[3];
     size_t count = 0, after = mappings->len - end;
@@ -32,6 +35,52 @@ void mappings_insert(mapping_vec *mappings, struct mapping mapping) {
     memmove(mappings->items + first + count, mappings->items + end, after * sizeof(mapping));
     memcpy(mappings->items + first, pieces, count * sizeof(mapping));
     mappings->len = first + count + after;
+}
+
+const struct mapping *mappings_find(const struct mappings *set, uint64_t address) {
+    const struct mapping *found = set->recent.len ? find_in(&set->recent, address) : NULL;
+    return found ? found : find_in(&set->settled, address);
+}
+
+const mapping_vec *mappings_list(struct mappings *set) {
+    if (!set->recent.len)
+        return &set->settled;
+    mapping_vec merged = {0};
+    size_t next = 0;
+    vec_each (mapping, &set->recent) {
+        while (next < set->settled.len && set->settled.items[next].start < mapping->end)
+            vec_push(&merged, set->settled.items[next++]);
+        insert_in(&merged, *mapping);
+    }
+    while (next < set->settled.len)
+        vec_push(&merged, set->settled.items[next++]);
+    mappings_free(set);
+    set->settled = merged;
+    return &set->settled;
+}
+
+void mappings_insert(struct mappings *set, struct mapping mapping) {
+    insert_in(set->settled.len < FEW_MAPPINGS ? &set->settled : &set->recent, mapping);
+    /* At about this length, merging costs as much as the insertions since the last merge did. */
+    if (set->recent.len * set->recent.len > 16 * set->settled.len)
+        mappings_list(set);
+}
+
+static void append_under(const mapping_vec *from, const struct mapping *mapping, mapping_vec *out) {
+    for (size_t i = first_from(from, mapping->start);
+         i < from->len && from->items[i].start < mapping->end; i++)
+        if (from->items[i].module != mapping->module)
+            vec_push(out, from->items[i]);
+}
+
+void mappings_under(const struct mappings *set, const struct mapping *mapping, mapping_vec *out) {
+    append_under(&set->settled, mapping, out);
+    append_under(&set->recent, mapping, out);
+}
+
+void mappings_free(struct mappings *set) {
+    vec_free(&set->settled);
+    vec_free(&set->recent);
 }
 
 bool mapping_decode(const struct perf_event_header *record, pid_t *pid, struct mapping *mapping,

@@ -13,13 +13,21 @@ struct mapping {
 
 typedef VEC(struct mapping) mapping_vec;
 
-/* These take a vector that is in order and without overlaps. */
-/* The place of the first that holds an address or lies above it. */
-size_t mappings_first_from(const mapping_vec *mappings, uint64_t address);
+/* Each vector is in order and without overlaps. Once `settled` is long, new mappings gather in
+ * `recent`, which lies over it, so that an insertion does not move them all. Start from {0}. */
+struct mappings {
+    mapping_vec settled, recent;
+};
+
 /* The one that holds an address, or NULL. */
-const struct mapping *mappings_find(const mapping_vec *mappings, uint64_t address);
+const struct mapping *mappings_find(const struct mappings *set, uint64_t address);
 /* Puts a mapping over whatever was there, keeping the parts that stick out. */
-void mappings_insert(mapping_vec *mappings, struct mapping mapping);
+void mappings_insert(struct mappings *set, struct mapping mapping);
+/* Appends to `out` those of other modules that inserting this one would cover, the older first. */
+void mappings_under(const struct mappings *set, const struct mapping *mapping, mapping_vec *out);
+/* All of them, in order. */
+const mapping_vec *mappings_list(struct mappings *set);
+void mappings_free(struct mappings *set);
 
 /* What follows the header of any of the kernel's records. */
 static inline struct cursor record_body(const struct perf_event_header *record) {

@@ -20,8 +20,8 @@ struct task {
     bool has_exited;  /* by its EXIT record */
     bool has_threads; /* that have not; set only within processes_forget_exited */
     char name[THREAD_NAME_SIZE];
-    mapping_vec mappings; /* in order, without overlaps */
-    mapping_vec former;   /* the oldest first */
+    struct mappings mappings;
+    mapping_vec former; /* the oldest first */
     uint64_t loaded_at;
 };
 
@@ -43,7 +43,7 @@ struct processes *processes_new(enum processes_source source) {
 }
 
 static void free_task(struct task *task) {
-    vec_free(&task->mappings);
+    mappings_free(&task->mappings);
     vec_free(&task->former);
     free(task);
 }
@@ -79,32 +79,42 @@ static struct task *task_of(struct processes *all, pid_t id) {
 
 /* Mappings */
 
-static void retire(struct processes *all, struct task *task, const struct mapping *mapping) {
-    if (all->source != PROCESSES_ON_DEMAND)
+static size_t slots_of(const struct task *task) {
+    return task->mappings.settled.cap + task->mappings.recent.cap;
+}
+
+static const mapping_vec *list_mappings(struct processes *all, struct task *task) {
+    all->mapping_slots -= slots_of(task);
+    const mapping_vec *list = mappings_list(&task->mappings);
+    all->mapping_slots += slots_of(task);
+    return list;
+}
+
+static void trim_former(mapping_vec *former) {
+    if (former->len <= MAX_FORMER_MAPPINGS)
         return;
-    mapping_vec *former = &task->former;
-    if (former->len == MAX_FORMER_MAPPINGS) {
-        former->len /= 2;
-        memcpy(former->items, former->items + former->len, former->len * sizeof(*mapping));
-    }
-    vec_push(former, *mapping);
+    size_t kept = MAX_FORMER_MAPPINGS / 2;
+    memcpy(former->items, former->items + former->len - kept, kept * sizeof(*former->items));
+    former->len = kept;
 }
 
 static void retire_all(struct processes *all, struct task *task) {
-    vec_each (mapping, &task->mappings)
-        retire(all, task, mapping);
-    task->mappings.len = 0;
+    const mapping_vec *list = list_mappings(all, task);
+    for (size_t i = 0; all->source == PROCESSES_ON_DEMAND && i < list->len; i++) {
+        vec_push(&task->former, list->items[i]);
+        trim_former(&task->former);
+    }
+    task->mappings.settled.len = 0;
 }
 
 static void insert(struct processes *all, struct task *task, struct mapping mapping) {
-    mapping_vec *mappings = &task->mappings;
-    for (size_t i = mappings_first_from(mappings, mapping.start);
-         i < mappings->len && mappings->items[i].start < mapping.end; i++)
-        if (mappings->items[i].module != mapping.module)
-            retire(all, task, &mappings->items[i]);
-    all->mapping_slots -= mappings->cap;
-    mappings_insert(mappings, mapping);
-    all->mapping_slots += mappings->cap;
+    if (all->source == PROCESSES_ON_DEMAND) {
+        mappings_under(&task->mappings, &mapping, &task->former);
+        trim_former(&task->former);
+    }
+    all->mapping_slots -= slots_of(task);
+    mappings_insert(&task->mappings, mapping);
+    all->mapping_slots += slots_of(task);
 }
 
 static bool is_anonymous(const char *path) {
@@ -179,9 +189,9 @@ const struct mapping *processes_mapping(struct processes *all, pid_t pid, uint64
 }
 
 const struct mapping *processes_mappings(struct processes *all, pid_t pid, size_t *count) {
-    const struct task *task = task_of(all, pid);
-    *count = task->mappings.len;
-    return task->mappings.items;
+    const mapping_vec *list = list_mappings(all, task_of(all, pid));
+    *count = list->len;
+    return list->items;
 }
 
 struct location processes_locate(struct processes *all, pid_t pid, uint64_t address,
@@ -260,10 +270,11 @@ static void apply_fork(struct processes *all, const struct perf_event_header *re
     if (pid == parent_pid || pid != task->id || record->misc & PERF_RECORD_MISC_FORK_EXEC)
         return;
     retire_all(all, task);
-    all->mapping_slots -= task->mappings.cap;
-    vec_each (mapping, &task_of(all, parent_pid)->mappings)
-        vec_push(&task->mappings, *mapping);
-    all->mapping_slots += task->mappings.cap;
+    const mapping_vec *inherited = list_mappings(all, task_of(all, parent_pid));
+    all->mapping_slots -= slots_of(task);
+    vec_each (mapping, inherited)
+        vec_push(&task->mappings.settled, *mapping);
+    all->mapping_slots += slots_of(task);
 }
 
 static void apply_exit(struct processes *all, struct cursor *c) {
@@ -293,7 +304,7 @@ static void drop_tasks(struct processes *all, bool (*may_go)(struct task *task))
     hashmap_each (entry, &all->tasks) {
         struct task *task = entry->value;
         if (may_go(task)) {
-            all->mapping_slots -= task->mappings.cap;
+            all->mapping_slots -= slots_of(task);
             free_task(task);
         } else {
             hashmap_entry(&kept, entry->key, entry->key_len)->value = task;
@@ -319,7 +330,7 @@ static void mark_used(const mapping_vec *mappings) {
 void processes_forget_ended(struct processes *all) {
     drop_tasks(all, is_gone_again);
     hashmap_each (entry, &all->tasks) {
-        mark_used(&((struct task *)entry->value)->mappings);
+        mark_used(list_mappings(all, entry->value));
         mark_used(&((struct task *)entry->value)->former);
     }
     module_set_sweep(&all->modules);
