@@ -21,6 +21,7 @@ endif
 # Each shared library would add to start-up, so all but the C library are linked in.
 STATIC_LIBS := event_extra event_core bpf capstone dw elf traceevent iberty zstd lzma bz2 z ncursesw tinfo
 LDFLAGS += -Wl,--gc-sections,-z,relro,-z,now
+LDFLAGS += $(shell scripts/if-linkable -Wl,-z,pack-relative-relocs $(CC))
 LDLIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -Wl,--as-needed -lm
 
 sources_in = $(sort $(shell find $(1) -name '*.c' -not -path '*/workloads/*' -not -path '*/fuzz/*'))
@@ -43,15 +44,18 @@ bench: all $(OUT)/run-bench $(WORKLOADS)
 GENERATED_HEADERS :=
 include $(wildcard src/*/rules.mk tests/*/rules.mk) packaging/rules.mk
 
-# The debug information goes beside the program, where debuggers and profilers look for it.
+# The symbols and the debug information go beside the program, where debuggers and profilers look.
 $(OUT)/trowel: $(OUT)/trowel.debug
-	$(OBJCOPY) --strip-debug --add-gnu-debuglink=$< $< $@
+	$(OBJCOPY) --strip-all --add-gnu-debuglink=$< $< $@
 
-$(OUT)/trowel.debug: $(call objects_of,src/cli/main.c) $(LIBRARY)
+$(OUT)/trowel.debug: $(call objects_of,src/cli/main.c packaging/slim.c) $(LIBRARY)
 $(OUT)/run-tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY)
 $(OUT)/run-bench: $(call objects_of,$(BENCH_SOURCES)) $(LIBRARY)
 $(OUT)/trowel.debug $(OUT)/run-tests $(OUT)/run-bench:
 	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+# No event or sample passes through these folders, so their size matters more than their speed.
+$(foreach folder,cdecl cli lang lower probe,$(OUT)/obj/src/$(folder)/%.o): MODE += $(if $(SANITIZE),,-Os)
 
 $(OUT)/obj/%.o: %.c | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
@@ -66,7 +70,7 @@ $(BUILD)/workloads/%: tests/workloads/%.cc
 	@mkdir -p $(@D)
 	$(CXX) -o $@ $< $(call workload_flags,$<)
 
-LINTED := $(SOURCES) packaging/static.c $(TEST_SOURCES) $(BENCH_SOURCES) $(filter %.c,$(WORKLOAD_SOURCES))
+LINTED := $(SOURCES) $(wildcard packaging/*.c) $(TEST_SOURCES) $(BENCH_SOURCES) $(filter %.c,$(WORKLOAD_SOURCES))
 LINTED += $(FUZZ_SOURCES)
 tidy: $(LINTED:%=$(BUILD)/tidy/%.ok)
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED_HEADERS)

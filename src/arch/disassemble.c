@@ -48,7 +48,12 @@ struct disassembler *disassembler_open(int machine, bool intel_syntax, struct er
             ? cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle)
             : cs_open(CS_ARCH_X86, machine == EM_X86_64 ? CS_MODE_64 : CS_MODE_32, &handle);
     if (status != CS_ERR_OK) {
-        fail(err, 0, NULL, "cannot start the disassembler: %s", cs_strerror(status));
+        fail(err, 0,
+             status == CS_ERR_ARCH
+                 ? "this binary knows only its own CPU's code; the static one knows x86 and arm64"
+                 : NULL,
+             "cannot disassemble %s code: %s", machine == EM_AARCH64 ? "arm64" : "x86",
+             cs_strerror(status));
         return NULL;
     }
     cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);

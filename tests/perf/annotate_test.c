@@ -1,4 +1,5 @@
 #include "arch/disassemble.h"
+#include "arch/frames.h"
 #include "base/text.h"
 #include "out/tmux.h"
 #include "perf/folded.h"
@@ -172,6 +173,19 @@ TEST(instructions_begin_where_objdump_says) {
     struct instruction indexed;
     disassemble(d, (const uint8_t *)"\x62\xe1\xf5\x20\xef\x4c\x17\xfe", 8, 0, &indexed);
     expect_text(indexed.text, "vpxorq -0x40(%rdi,%rdx),%ymm17,%ymm17");
+}
+
+TEST(another_cpus_code_is_left_to_the_static_binary) {
+    build_faults("-o app");
+    record_faults("./app", "40 7");
+    shell("perl -e 'open F, q(+<app); seek F, 18, 0; print F chr %d'",
+          arch_frames.machine == EM_AARCH64 ? EM_X86_64 : EM_AARCH64);
+    struct result r = TROWEL("annotate", "stores");
+    expect(r.status != 0);
+    expect_contains(r.err, "the static one knows x86 and arm64");
+    r = RUN(project_path("build/trowel-static"), "annotate", "stores");
+    expect_status(&r, 0);
+    expect_contains(r.out, "<stores>:");
 }
 
 TEST(arm64_code_is_disassembled_anywhere) {
