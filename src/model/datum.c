@@ -13,3 +13,14 @@ int datum_compare(const struct datum *a, const struct datum *b) {
         order = datum_compare(&a->items[i], &b->items[i]);
     return order ? order : COMPARE(a->size, b->size);
 }
+
+uint64_t datum_rank(const struct datum *datum) {
+    if (datum->kind < DATUM_TEXT)
+        return datum->number ^ (uint64_t)(datum->kind == DATUM_SIGNED) << 63;
+    if (datum->kind > DATUM_BYTES)
+        return datum->size ? datum_rank(&datum->items[0]) : 0;
+    uint64_t rank = 0;
+    for (size_t i = 0; i < sizeof(rank); i++)
+        rank = rank << 8 | (i < datum->size ? (uint8_t)datum->text[i] : 0);
+    return rank;
+}

@@ -42,3 +42,6 @@ struct datum {
 
 /* Orders numbers by value, texts by bytes, and the rest item by item. Both are of one type. */
 int datum_compare(const struct datum *a, const struct datum *b);
+/* A number that never contradicts that order. Only texts and sequences that differ can share one.
+ */
+uint64_t datum_rank(const struct datum *datum);

@@ -49,3 +49,7 @@ struct table {
      * time. */
     uint64_t interval, newest;
 };
+
+/* Puts the rows in the order of their keys, or of their values, which are numbers, and then keys.
+ */
+void table_sort(struct table *table, bool by_value);

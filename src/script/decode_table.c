@@ -168,16 +168,6 @@ static void add_grouped_rows(struct builder *b, struct table *table) {
     table->newest = b->decoder->boot_time + b->newest_interval * table->interval;
 }
 
-static int compare_by_key(const void *a, const void *b) {
-    return datum_compare(&((const struct table_row *)a)->key, &((const struct table_row *)b)->key);
-}
-
-static int compare_by_value(const void *a, const void *b) {
-    int order =
-        datum_compare(&((const struct table_row *)a)->value, &((const struct table_row *)b)->value);
-    return order ? order : compare_by_key(a, b);
-}
-
 static struct table describe_table(const struct map_layout *map) {
     static const uint8_t kinds[] = {[AGGREGATE_AVG] = TABLE_AVERAGES,
                                     TABLE_STATS,
@@ -219,7 +209,7 @@ struct table decode_table(struct decoder *d, const struct map_layout *map,
         top = divisor = 0;
     bool is_by_value = map->value->kind == TYPE_INTEGER ||
                        (map->value->kind == TYPE_AGGREGATE && table.kind != TABLE_SERIES);
-    vec_sort(&table.rows, is_by_value ? compare_by_value : compare_by_key);
+    table_sort(&table, is_by_value);
     if (top && top < table.rows.len) {
         table.rows.items += table.rows.len - top;
         table.rows.len = top;
