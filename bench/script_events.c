@@ -24,9 +24,10 @@ static double nanoseconds_under(const char *const *argv) {
     return nanoseconds;
 }
 
+/* A busy neighbour slows whole runs, so these small differences need more rounds than the rest. */
 static void race_per_event(const char *title, struct duel duel, double goal) {
     double untraced = NAN;
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < 3 * ROUNDS; round++) {
         untraced = fmin(untraced, nanoseconds_under(ARGV(WORKLOAD)));
         for (struct entrant *e = duel.entrants; e < duel.entrants + duel.count; e++)
             e->figure = fmin(round ? e->figure : NAN, nanoseconds_under(e->argv));
@@ -83,7 +84,7 @@ BENCH(script_large_map) {
     setenv("BPFTRACE_MAP_KEYS_MAX", "131072", 1);
     setenv("BPFTRACE_MAX_MAP_KEYS", "131072", 1);
     struct duel duel = duel_of(script, "./workloads/traced seek 100000");
-    duel_race(&duel, 3);
+    duel_race(&duel, ROUNDS);
     duel_report(&duel, "Filling and printing a map of 100,000 keys", "ms", 5);
     setenv("BPFTRACE_MAP_KEYS_MAX", "1310720", 1);
     setenv("BPFTRACE_MAX_MAP_KEYS", "1310720", 1);

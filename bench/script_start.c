@@ -37,6 +37,7 @@ BENCH(script_start) {
                   "Peak memory: one tracepoint");
 
     duel = duel_of(UPROBE " { @ = count(); }", AT_ONCE);
+    duel_add_reference(&duel, "a bare uprobe", ARGV("workloads/bare_uprobe"));
     report_memory(race_to_exit("Start to exit: one uprobe", duel, 50), "Peak memory: one uprobe");
 
     duel = duel_of(TRACEPOINT " { @[comm] = count(); printf(\"%d\\n\", pid); }", AT_ONCE " 1");
