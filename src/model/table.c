@@ -8,7 +8,7 @@ enum { RANK_WORDS = 2, BYTE_VALUES = 256 };
 
 struct ranked_row {
     uint64_t rank[RANK_WORDS]; /* of the key, and then of the value, which weighs more */
-    size_t place;
+    uint32_t place;
 };
 
 static int compare_by_key(const void *a, const void *b) {
@@ -46,15 +46,20 @@ static struct ranked_row *sort_ranks(struct ranked_row *ranks, struct ranked_row
     return ranks;
 }
 
-/* Follows each cycle of places, so that no second array of rows is needed. */
-static void move_rows(struct table_row *rows, struct ranked_row *ranks, size_t count) {
+/* Follows each cycle of places, so that no second array of rows is needed. Packed closely, the
+ * places stay in the cache, and the CPU can fetch several rows at once. */
+static void move_rows(struct table_row *rows, const struct ranked_row *ranks, size_t count) {
+    uint32_t *places = xcalloc(count, sizeof(*places));
+    for (size_t i = 0; i < count; i++)
+        places[i] = ranks[i].place;
     for (size_t start = 0; start < count; start++) {
         struct table_row first = rows[start];
-        for (size_t at = start, from; (from = ranks[at].place) != at; at = from) {
+        for (size_t at = start, from; (from = places[at]) != at; at = from) {
             rows[at] = from == start ? first : rows[from];
-            ranks[at].place = at;
+            places[at] = at;
         }
     }
+    free(places);
 }
 
 void table_sort(struct table *table, bool by_value) {
