@@ -212,6 +212,14 @@ void counters_switch(const counter_vec *counters, bool on) {
         ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+uint64_t counters_lost(const counter_vec *counters) {
+    uint64_t lost = 0, values[2];
+    vec_each (counter, counters)
+        if (read(counter->fd, values, sizeof(values)) == sizeof(values))
+            lost += values[1];
+    return lost;
+}
+
 void counters_close(counter_vec *counters, struct event_list *events) {
     int_vec slow = {0};
     counters_switch(counters, false);

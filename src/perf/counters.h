@@ -19,6 +19,8 @@ typedef VEC(struct counter) counter_vec;
 bool counters_open(counter_vec *counters, struct event_list *events, const struct run *run,
                    bool per_cpu, bool on_exec, struct error *err);
 void counters_switch(const counter_vec *counters, bool on);
+/* The records that sampling counters have lost so far; 0 before Linux 6.0. */
+uint64_t counters_lost(const counter_vec *counters);
 void counters_close(counter_vec *counters, struct event_list *events);
 
 /* Whether the machine can count, or sample, an event at all. */

@@ -13,7 +13,7 @@
 
 /* Soon enough to open the files of most processes while they live. */
 #define DRAIN_PERIOD_NS (25 * NS_PER_MS)
-enum { KERNEL_TEXT_SIZE = 128 << 20, WAKE_UP_BYTES = 512 * 1024 };
+enum { KERNEL_TEXT_SIZE = 128 << 20, WAKE_UP_BYTES = 512 * 1024, MAX_ORIGIN_WORDS = 6 };
 
 static uint32_t event_of(const struct sampler *sampler, const struct perf_event_header *record) {
     uint64_t id = record_event_id(&sampler->events->specs.items->attr, record);
@@ -57,6 +57,25 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
         waits_begin(&sampler->waits, &raw.sample);
 }
 
+static void pass_on(struct sampler *sampler, const struct perf_event_header *record) {
+    sampler->totals.lost += record_lost_count(record);
+    sampler->totals.throttlings += record->type == PERF_RECORD_THROTTLE;
+    machine_apply(sampler->machine, record);
+    if (sampler->sink.record)
+        sampler->sink.record(sampler->sink.context, record);
+}
+
+static void take_loss(struct sampler *sampler, const struct perf_event_header *record) {
+    struct {
+        struct perf_event_header header;
+        uint64_t id, count, origin[MAX_ORIGIN_WORDS];
+    } loss;
+    memcpy(&loss, record, MIN(record->size, sizeof(loss)));
+    loss.count = task_records_discount(&sampler->task_records, loss.count);
+    if (loss.count)
+        pass_on(sampler, &loss.header);
+}
+
 static void take_record(void *context, const struct perf_event_header *record) {
     struct sampler *sampler = context;
     if (record->type == PERF_RECORD_SAMPLE) {
@@ -68,12 +87,20 @@ static void take_record(void *context, const struct perf_event_header *record) {
         if (sampler->sampling->with_switches && sampler->sink.record && !sampler->is_delayed)
             sampler->sink.record(sampler->sink.context, record);
     } else {
-        sampler->totals.lost += record_lost_count(record);
-        sampler->totals.throttlings += record->type == PERF_RECORD_THROTTLE;
-        machine_apply(sampler->machine, record);
-        if (sampler->sink.record)
-            sampler->sink.record(sampler->sink.context, record);
+        (record->type == PERF_RECORD_LOST ? take_loss : pass_on)(sampler, record);
     }
+}
+
+static bool add_to_rings(struct sampler *sampler, const counter_vec *counters, struct error *err) {
+    vec_each (counter, counters) {
+        uint64_t id = 0;
+        ioctl(counter->fd, PERF_EVENT_IOC_ID, &id);
+        hashmap_entry(&sampler->events_by_id, &id, sizeof(id))->number = counter->event;
+        vec_push(&sampler->recorded.items[counter->event].ids, id);
+        if (!perf_rings_add(sampler->rings, counter->fd, counter->cpu, err))
+            return false;
+    }
+    return true;
 }
 
 static bool connect_counters(struct sampler *sampler, size_t ring_size, struct error *err) {
@@ -83,16 +110,10 @@ static bool connect_counters(struct sampler *sampler, size_t ring_size, struct e
     vec_each (spec, &sampler->events->specs)
         vec_push(&sampler->recorded,
                  (struct recorded_event){sampling_recorded_attr(spec), spec->name});
-    vec_each (counter, &sampler->counters) {
-        uint64_t id = 0;
-        ioctl(counter->fd, PERF_EVENT_IOC_ID, &id);
-        hashmap_entry(&sampler->events_by_id, &id, sizeof(id))->number = counter->event;
-        vec_push(&sampler->recorded.items[counter->event].ids, id);
-        if (!perf_rings_add(sampler->rings, counter->fd, counter->cpu, err))
-            return false;
-    }
-    return sampler->counters.len ||
-           fail(err, 0, NULL, "the target ended before it could be sampled");
+    if (!sampler->counters.len)
+        return fail(err, 0, NULL, "the target ended before it could be sampled");
+    return add_to_rings(sampler, &sampler->counters, err) &&
+           add_to_rings(sampler, &sampler->task_records.counters, err);
 }
 
 bool sampler_open(struct sampler *sampler, const struct target *target, struct event_list *events,
@@ -112,8 +133,7 @@ bool sampler_open(struct sampler *sampler, const struct target *target, struct e
         spec->attr.wakeup_watermark = MIN(ring_size / 4, WAKE_UP_BYTES);
     }
     if (!run_prepare(&sampler->run, target, err) ||
-        !counters_open(&sampler->counters, events, &sampler->run, true, sampler->run.starts_on_exec,
-                       err))
+        !task_records_open(&sampler->task_records, &sampler->counters, events, &sampler->run, err))
         return false;
     sampler->indexed = indexed_open(events);
     return connect_counters(sampler, ring_size, err);
@@ -181,8 +201,10 @@ bool sampler_begin(struct sampler *sampler, struct error *err) {
     /* The whole system takes long enough to fill the rings; after it, only newcomers are read. */
     if (sampler->run.is_system_wide)
         learn_processes(sampler);
-    if (!sampler->run.starts_on_exec)
+    if (!sampler->run.starts_on_exec) {
+        counters_switch(&sampler->task_records.counters, true);
         counters_switch(&sampler->counters, true);
+    }
     learn_processes(sampler);
     struct loop *loop = sampler->run.loop;
     if (!sampler->is_delayed)
@@ -246,17 +268,14 @@ void sampler_describe(struct sampler *sampler, struct strbuf *out) {
 
 /* The kernel reports a loss with the next record, so one at the very end has to be asked for. */
 static void count_last_losses(struct sampler *sampler) {
-    uint64_t lost = 0, values[2];
-    vec_each (counter, &sampler->counters)
-        if (read(counter->fd, values, sizeof(values)) == sizeof(values))
-            lost += values[1];
+    uint64_t lost = counters_lost(&sampler->counters);
     if (lost <= sampler->totals.lost)
         return;
     struct strbuf record = {0};
     const struct recorded_event *first = sampler->recorded.items;
     record_put_lost(&record, &first->attr, first->ids.len ? first->ids.items[0] : 0,
                     lost - sampler->totals.lost);
-    take_record(sampler, (const struct perf_event_header *)record.data);
+    pass_on(sampler, (const struct perf_event_header *)record.data);
     strbuf_free(&record);
 }
 
@@ -298,10 +317,12 @@ static void name_silent_probes(const struct sampler *sampler) {
 
 void sampler_end(struct sampler *sampler) {
     counters_switch(&sampler->counters, false);
+    counters_switch(&sampler->task_records.counters, false);
     uint64_t now = clock_ns(sampler->events->specs.items->attr.clockid);
     sampler_drain(sampler);
     waits_end_all(&sampler->waits, now, deliver, sampler);
     count_last_losses(sampler);
+    task_records_warn(&sampler->task_records);
     name_silent_probes(sampler);
     indexed_warn(sampler->indexed);
 }
@@ -310,6 +331,7 @@ void sampler_close(struct sampler *sampler) {
     perf_rings_close(sampler->rings);
     indexed_close(sampler->indexed);
     counters_close(&sampler->counters, sampler->events);
+    task_records_close(&sampler->task_records);
     run_close(&sampler->run);
     waits_end_all(&sampler->waits, 0, NULL, NULL);
     vec_each (event, &sampler->recorded)

@@ -4,6 +4,7 @@
 #include "perf/counters.h"
 #include "perf/off_cpu.h"
 #include "perf/sampling.h"
+#include "perf/task_records.h"
 #include "perf/totals.h"
 
 struct sample_sink {
@@ -24,6 +25,7 @@ struct sampler {
     struct event_list *events;
     struct sample_sink sink;
     counter_vec counters;
+    struct task_records task_records;
     struct perf_rings *rings;
     struct hashmap events_by_id;
     struct waits waits;

@@ -10,10 +10,8 @@ void sample_totals_add(struct sample_totals *totals, const struct sample *sample
 }
 
 void sample_totals_warn(const struct sample_totals *totals) {
-    /* The kernel has one count for all that a full buffer turns away. */
     if (totals->lost)
-        notice("%lu samples were lost (%.2f%%), counting any lost records of tasks and mappings; a "
-               "lower -F or a larger -m loses fewer",
+        notice("%lu samples were lost (%.2f%%); a lower -F or a larger -m loses fewer",
                totals->lost,
                100.0 * (double)totals->lost / ((double)totals->lost + (double)totals->samples));
     if (totals->throttlings)

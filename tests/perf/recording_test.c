@@ -112,14 +112,22 @@ TEST(a_full_disk_stops_the_recording_and_leaves_it_readable) {
     expect_everyone_reads("f", samples_read_by("trowel", "f"));
 }
 
-TEST(written_and_lost_samples_add_up_to_the_events) {
-    const char *script = "kill -STOP $PPID; workloads/getppid 50000; kill -CONT $PPID";
+static void flood_and_then(const char *rest) {
+    const char *script =
+        xasprintf("kill -STOP $PPID; workloads/getppid 50000; kill -CONT $PPID; %s", rest);
     struct result r = TROWEL("record", "-m", "4", "-e", GETPPID, "sh", "-c", script);
     /* The shell itself asks once for its parent, and its records of fork and exit are lost too. */
     int64_t lost = capture_number(r.err, "([0-9]+) samples were lost");
-    expect_range(samples_written(&r) + lost, 50001, 50020);
+    expect_int(samples_written(&r) + lost, 50001);
+    expect_match(r.err, "[0-9]+ records of tasks and mappings were lost");
     expect_int(capture_number(TROWEL("report").out, "Total Lost Samples: ([0-9]+)"), lost);
     expect_contains(TROWEL("script", "--show-lost-events").out, "PERF_RECORD_LOST lost");
+}
+
+/* The kernel reports a loss only if another record follows it. */
+TEST(written_and_lost_samples_add_up_to_the_events) {
+    flood_and_then("exit");
+    flood_and_then("sleep 0.2; sleep 0");
 }
 
 TEST(a_clock_is_weighed_by_the_period_that_the_kernel_keeps) {
