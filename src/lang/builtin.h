@@ -23,6 +23,7 @@ enum uses {
     USES_BREAK = 1 << 11,
     USES_OVERRIDE = 1 << 12,
     USES_VERIFIED = 1 << 13, /* a pointer whose type the verifier has to know */
+    USES_TRACE_BUFFER = 1 << 14,
 };
 
 enum builtin_flags {

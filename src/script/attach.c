@@ -14,7 +14,7 @@ struct uprobe_multi_attr {
     uint64_t path, offsets, semaphores, cookies;
     uint32_t count, flags, pid, padding;
 };
-enum { MULTI_RETURN = 1 };
+enum { MULTI_RETURN = 1, LONGEST_ENABLING_MS = 1000 };
 
 static bool keep_link(struct attachments *a, int link) {
     if (link >= 0)
@@ -233,6 +233,24 @@ static bool pauses_target(const struct object *object) {
     return false;
 }
 
+/* Loading a program that calls debugf makes the kernel turn on the event that carries its lines.
+ * Newer kernels do so a moment later, and the first lines would vanish. */
+static void await_trace_buffer(const struct object *object) {
+    bool waits = false;
+    vec_each (program, &object->programs)
+        waits |= (program->variant->uses & USES_TRACE_BUFFER) != 0;
+    struct strbuf state = {0};
+    struct error none;
+    for (int ms = 0; waits && ms < LONGEST_ENABLING_MS; ms++) {
+        strbuf_truncate(&state, 0);
+        if (!tracefs_read("events/bpf_trace/bpf_trace_printk/enable", &state, &none) ||
+            strbuf_text(&state)[0] == '1')
+            break;
+        usleep(1000);
+    }
+    strbuf_free(&state);
+}
+
 bool attach_all(struct attachments *a, struct error *err) {
     if (pauses_target(a->kernel->object) &&
         !pauses_guard(&a->pauses, a->kernel->control, a->pid ? a->pid : a->child_pid, err))
@@ -253,6 +271,7 @@ bool attach_all(struct attachments *a, struct error *err) {
     if (a->missing >= object->point_count)
         return false; /* with the last failure */
     *err = (struct error){0};
+    await_trace_buffer(object);
     return true;
 }
 

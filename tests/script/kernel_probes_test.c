@@ -144,8 +144,6 @@ GUEST_TEST(the_kernels_variables_and_cgroups_are_found) {
                          "*)percpu_kaddr(\"runqueues\", 1))->cpu, percpu_kaddr(\"runqueues\", 99), "
                          "cgroup == cgroupid(\"/sys/fs/cgroup/box\"), cgroup_path(cgroup), numaid, "
                          "jiffies > 0)); debugf(\"mark %d %s\", 7, comm); }";
-    /* BEGIN can run before the kernel has turned this event on by itself. */
-    shell("echo 1 >/sys/kernel/tracing/events/bpf_trace/enable");
     struct result r =
         shell("mkdir /sys/fs/cgroup/box && echo $$ >/sys/fs/cgroup/box/cgroup.procs && trowel -q "
               "-e '%s' && cat /sys/kernel/tracing/trace && echo >/sys/kernel/tracing/trace && echo "
@@ -153,6 +151,15 @@ GUEST_TEST(the_kernels_variables_and_cgroups_are_found) {
               script);
     expect_line(r.out, "(true, 1, 0, true, unified:/box, 0, true)");
     expect_contains(r.out, "mark 7 trowel");
+}
+
+/* At this priority, on one CPU, the kernel's worker runs only if it is waited for. */
+GUEST_TEST(debugf_loses_no_first_line) {
+    struct result r =
+        shell("cd /sys/kernel/tracing; echo 0 >events/bpf_trace/enable; chrt -f 50 "
+              "taskset 1 trowel -e 'BEGIN { debugf(\"first\"); exit(); }'; cat trace; "
+              "echo >trace; echo 0 >events/bpf_trace/enable");
+    expect_contains(r.out, "bpf_trace_printk: first");
 }
 
 GUEST_TEST(iterators_walk_once_or_are_pinned) {

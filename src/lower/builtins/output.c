@@ -194,7 +194,7 @@ const struct builtin output_builtins[] = {
     {"warnf", "S|v*", NULL, check_formatted, lower_formatted, 0, USES_OUTPUT},
     {"cat", "S|v*", NULL, check_formatted, lower_formatted, 0, USES_OUTPUT},
     {"system", "S|v*", NULL, check_formatted, lower_formatted, BUILTIN_UNSAFE, USES_OUTPUT},
-    {"debugf", "S|v*", NULL, check_debugf, lower_debugf},
+    {"debugf", "S|v*", NULL, check_debugf, lower_debugf, 0, USES_TRACE_BUFFER},
     {"print", "r|II", NULL, check_print, lower_print, 0, USES_OUTPUT},
     {"time", "|S", &type_void, NULL, lower_time, 0, USES_OUTPUT},
     {"join", "v|S", NULL, check_join, lower_join, 0, USES_OUTPUT},
