@@ -26,6 +26,22 @@ const char *error_text(struct arena *arena, const struct error *err) {
                       : arena_strdup(arena, err->what);
 }
 
+static struct {
+    void (*take)(void *receiver, const char *text, size_t size);
+    void *receiver;
+} diversion;
+
+void divert_messages(void (*take)(void *receiver, const char *text, size_t size), void *receiver) {
+    diversion.take = take;
+    diversion.receiver = receiver;
+}
+
+bool divert_message(const char *text, size_t size) {
+    if (diversion.take)
+        diversion.take(diversion.receiver, text, size);
+    return diversion.take != NULL;
+}
+
 static void print_line(const char *prefix, const char *text, int cause) {
     struct strbuf line = {0};
     strbuf_puts(&line, prefix);
@@ -33,7 +49,8 @@ static void print_line(const char *prefix, const char *text, int cause) {
     if (cause)
         strbuf_printf(&line, ": %s", strerror(cause));
     strbuf_putc(&line, '\n');
-    fputs(line.data, stderr);
+    if (!divert_message(line.data, line.len))
+        fputs(line.data, stderr);
     strbuf_free(&line);
 }
 

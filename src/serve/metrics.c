@@ -72,15 +72,15 @@ static void write_costs(const served_script_vec *scripts, struct strbuf *out) {
 }
 
 void metrics_write(const struct serve_options *options, const struct http_server *http,
-                   const struct backlog *backlog, struct strbuf *out) {
+                   uint64_t dropped_lines, struct strbuf *out) {
     struct series_budget budget = {options->most_series};
     vec_each (script, &options->scripts)
         write_maps(script, &budget, out);
     write_costs(&options->scripts, out);
     write_own(out, "dropped_series", "Series that this page leaves out; see --max-series.",
               budget.dropped);
-    write_own(out, "dropped_lines_total", "Lines that the reader of standard output did not take.",
-              backlog->dropped_lines);
+    write_own(out, "dropped_lines_total",
+              "Lines that the readers of output and messages did not take.", dropped_lines);
     write_own(out, "cpu_seconds_total", "The CPU time of the server.",
               clock_ns(CLOCK_PROCESS_CPUTIME_ID));
     write_own(out, "resident_memory_bytes", "The memory of the server.",

@@ -51,6 +51,7 @@ static int spawn(struct profile_job *job, pid_t target, uint64_t seconds) {
             dup2(ends[1], RESULT_FD) < 0)
             _exit(1);
         closefrom(RESULT_FD + 1);
+        divert_messages(NULL, NULL);
         take_profile(target, seconds);
     }
     close_if_open(ends[1]);

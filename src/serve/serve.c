@@ -1,6 +1,7 @@
 /* One thread does everything but profiles. libevent's loop holds ours, on which the scripts run. */
 #include "serve/serve.h"
 
+#include "serve/backlog.h"
 #include "serve/metrics.h"
 #include "serve/overview.h"
 #include "serve/profiles.h"
@@ -14,8 +15,8 @@ enum { KEPT_FREE_MEMORY = 8 << 20 };
 struct server {
     struct serve_options *options;
     struct loop *loop;
-    struct output out;
-    struct backlog backlog;
+    struct output out, messages;
+    struct backlog backlog, message_backlog;
     struct event_base *base;
     struct event *turn;
     struct http_server http;
@@ -29,7 +30,8 @@ static void route(void *context, struct evhttp_request *request, const char *pat
     struct strbuf body = {0};
     if (streq(path, "/metrics")) {
         strbuf_reserve(&body, server->metrics_size + server->metrics_size / 8);
-        metrics_write(server->options, &server->http, &server->backlog, &body);
+        metrics_write(server->options, &server->http,
+                      server->backlog.dropped_lines + server->message_backlog.dropped_lines, &body);
         server->metrics_size = body.len;
         http_reply(request, HTTP_OK, PROMETHEUS_CONTENT_TYPE, &body);
     } else if (streq(path, "/debug/pprof/profile")) {
@@ -78,6 +80,8 @@ static bool open_server(struct server *server, int listener, struct error *err) 
         return fail(err, errno, NULL, "cannot wait for requests");
     }
     backlog_open(&server->backlog, &server->out, server->base);
+    backlog_open(&server->message_backlog, &server->messages, server->base);
+    divert_messages(server->messages.divert, server->messages.receiver);
     return http_open(&server->http, server->base, listener, err);
 }
 
@@ -112,6 +116,7 @@ int serve_run(struct serve_options *options, struct arena *arena, struct error *
     struct server server = {options,
                             loop_open(err),
                             output_stdout(),
+                            output_stderr(),
                             .http = {&options->access, route, &server},
                             .profiles.target = options->pid,
                             .target = -1};
@@ -126,6 +131,7 @@ int serve_run(struct serve_options *options, struct arena *arena, struct error *
     profiles_close(&server.profiles);
     http_close(&server.http);
     backlog_start_waiting(&server.backlog);
+    backlog_start_waiting(&server.message_backlog);
     if (server.turn)
         event_free(server.turn);
     if (server.base)
@@ -135,6 +141,8 @@ int serve_run(struct serve_options *options, struct arena *arena, struct error *
         status = status ? status : own;
     }
     backlog_close(&server.backlog);
+    backlog_close(&server.message_backlog);
+    divert_messages(NULL, NULL);
     loop_close(server.loop);
     close_if_open(server.target);
     return output_close(&server.out, err) ? status : 1;

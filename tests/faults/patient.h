@@ -24,8 +24,3 @@ void patient_end(struct patient *patient);
 void await_helpers(const struct patient *patient);
 /* After that the kernel is as it was, and the patient, unless it was ended, runs without probes. */
 void expect_nothing_stays(const struct patient *patient);
-
-/* Waits for a condition, for long enough that only a fault makes it fail. */
-#define await_that(condition)                                                                      \
-    for (int tries = 0; !(condition); usleep(2000))                                                \
-    expect_that(tries++ < 30000, "it never came true that %s", #condition)

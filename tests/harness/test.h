@@ -112,3 +112,8 @@ void expect_peak_memory_below(int megabytes);
 void check_range(const char *file, int line, const char *what, int64_t actual, int64_t least,
                  int64_t most);
 void check_text(const char *file, int line, const char *actual, const char *wanted);
+
+/* Waits for a condition, for long enough that only a fault makes it fail. */
+#define await_that(condition)                                                                      \
+    for (int tries = 0; !(condition); usleep(2000))                                                \
+    expect_that(tries++ < 30000, "it never came true that %s", #condition)

@@ -152,6 +152,17 @@ TEST(serve_counts_the_output_that_a_stalled_reader_misses) {
     expect_contains(job_finish(&s.job, SIGTERM).err, xasprintf("%ld lines were dropped", dropped));
 }
 
+TEST(serve_answers_and_ends_while_nobody_reads_its_messages) {
+    expect(mkfifo("pipe", 0600) == 0 && open("pipe", O_RDONLY | O_NONBLOCK | O_CLOEXEC) >= 0);
+    save_file("loud.bt", "self:signal:SIGUSR1 { for ($i : 0..500) { warnf(\"%999d\\n\", $i); } "
+                         "@n = 1; }");
+    struct server s = {START("sh", "-c", "exec trowel serve --listen 0 loud.bt 2>pipe")};
+    s.url = capture(shell("grep -m1 serving pipe").out, "serving (http:.*/)$");
+    kill(s.job.pid, SIGUSR1);
+    await_that(strstr(fetch(&s, "metrics"), "\ntrowel_n 1\n"));
+    expect_int(job_finish(&s.job, SIGTERM).status, 0);
+}
+
 TEST(serve_shows_charts) {
     struct server s =
         SERVE("-e", "BEGIN { @sizes = hist(5); @by[\"<b>name</b>\"] = count(); @_scratch = 1; }");
