@@ -159,7 +159,7 @@ TEST(serve_answers_and_ends_while_nobody_reads_its_messages) {
     struct server s = {START("sh", "-c", "exec trowel serve --listen 0 loud.bt 2>pipe")};
     s.url = capture(shell("grep -m1 serving pipe").out, "serving (http:.*/)$");
     kill(s.job.pid, SIGUSR1);
-    await_that(strstr(fetch(&s, "metrics"), "\ntrowel_n 1\n"));
+    scrape_until(&s, "trowel_n 1");
     expect_int(job_finish(&s.job, SIGTERM).status, 0);
 }
 

@@ -162,3 +162,25 @@ GUEST_TEST(serve_runs_tools_with_only_the_capabilities_of_its_unit) {
     job_finish(&busy, SIGKILL);
     job_finish(&s.job, SIGTERM);
 }
+
+/* systemd rearranges the guest's cgroups, so nothing runs after it. */
+TEST_IN("long-guest last", systemd_starts_the_unit_as_an_ordinary_user) {
+    if (access("/lib/systemd/systemd", X_OK) != 0)
+        skip("systemd is not installed");
+    struct result r =
+        shell("install -D \"$(command -v trowel)\" /run/systemd/trowel && mkdir -p "
+              "/run/systemd/system && sed -e s,/usr/bin/,/run/systemd/, "
+              "-e '/^.Unit/a DefaultDependencies=no' %s >/run/systemd/system/trowel.service",
+              project_path("packaging/systemd/trowel.service"));
+    expect_status(&r, 0);
+    struct server s = {START("unshare", "-pm", "--kill-child", "--mount-proc", "sh", "-c",
+                             "mount -t tmpfs none /var/tmp; container=test exec "
+                             "/lib/systemd/systemd --unit=trowel.service"),
+                       .url = xstrdup("http://127.0.0.1:9746/")};
+    await_that(shell("sleep 1; curl -sf --noproxy '*' %s", s.url).status == 0);
+    char *page = fetch(&s, "metrics");
+    expect_match(page, "^trowel_runqlat_usecs_count [1-9]");
+    expect_line(page, "trowel_script_running{script=\"biolatency\"} 1");
+    expect_match(shell("ps -o uid= -C trowel").out, "^ *[1-9][0-9]*$");
+    job_finish(&s.job, SIGKILL);
+}

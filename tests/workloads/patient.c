@@ -17,6 +17,7 @@
 
 __attribute__((section(".probes"))) volatile unsigned short patient_beat_semaphore;
 static volatile long cell;
+static long labour_us = 500;
 
 static long now_us(void) {
     struct timespec now;
@@ -27,7 +28,7 @@ static long now_us(void) {
 __attribute__((weak)) void labour(volatile long *address) {
     DTRACE_PROBE(patient, beat);
     ++*address;
-    for (long end = now_us() + 500; now_us() < end;)
+    for (long end = now_us() + labour_us; now_us() < end;)
         for (volatile int i = 0; i < 20000; i++)
             continue;
     getppid();
@@ -78,6 +79,9 @@ int main(int argc, char **argv) {
         }
         for (; vitals->burst && !vitals->ends_burst; vitals->burst--)
             getsid(0);
+        /* On a busy host an emulated timer comes late, and would miss every short labour. */
+        if (strcmp(mode, "steady") == 0 && vitals->pause_us / 6 > labour_us)
+            labour_us = vitals->pause_us / 6;
         daily_round();
         breed(strcmp(mode, "storm") == 0 ? 20 : strcmp(mode, "churn") == 0, *mode == 'c');
         vitals->is_probed = patient_beat_semaphore || *code != vitals->first_byte;
