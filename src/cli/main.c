@@ -23,6 +23,16 @@ static void reserve_standard_descriptors(void) {
             open_at(AT_FDCWD, "/", O_PATH);
 }
 
+/* The kernel hands over the rest of a #! line as one word, with the CR if the script has CRLF. */
+static char **without_line_end(char **words) {
+    if (!words[0] || !words[1] || !ends_with(words[0], "\r"))
+        return words;
+    size_t len = strlen(words[0]);
+    while (len && strchr(" \t\r", words[0][len - 1]))
+        words[0][--len] = '\0';
+    return words + !len;
+}
+
 int main(int argc, char **argv) {
     reserve_standard_descriptors();
     /* A write that fails must return, so that the kernel's state is put back before we end. */
@@ -32,7 +42,7 @@ int main(int argc, char **argv) {
 
     const struct command *command = command_for_program(argc ? path_base(argv[0]) : "");
     struct error err = {0};
-    int status = command_run(command, command->name, argv + (argc > 0), &err);
+    int status = command_run(command, command->name, without_line_end(argv + (argc > 0)), &err);
     if ((fflush(stdout) != 0 || ferror(stdout)) && !err.what[0]) {
         fail(&err, errno, NULL, "cannot write to standard output");
         status = status ? status : 1;

@@ -37,6 +37,8 @@ const char *skip_blanks(const char *text) {
     }
 }
 
+enum { LEFT_SINGLE_QUOTE = 0x2018, RIGHT_SINGLE_QUOTE };
+
 const char *describe_stray(struct arena *arena, const char *text, const char **hint, size_t *size) {
     uint32_t code;
     *size = utf8_decode(text, strnlen(text, 4) + !*text, &code);
@@ -47,7 +49,9 @@ const char *describe_stray(struct arena *arena, const char *text, const char **h
         return arena_printf(arena, "invalid byte 0x%02x", (uint8_t)*text);
     }
     const char *what = typographic_name(text);
-    if (what) {
+    if (code == LEFT_SINGLE_QUOTE || code == RIGHT_SINGLE_QUOTE) {
+        *hint = "type a plain quote in its place: ' around a script in the shell, \" within one";
+    } else if (what) {
         *hint = ends_with(what, "quote") ? "type a plain double quote (\") in its place"
                                          : "type a plain hyphen (-) in its place";
     } else if (code == '\'') {

@@ -347,6 +347,11 @@ bool point_parse(struct arena *arena, const char *text, bool listing, bool has_p
                           NULL,    err};
     const char *word = *parts.words.items++;
     parts.words.len--;
+    if (typographic_name(word)) {
+        const char *hint;
+        const char *stray = describe_stray(arena, word, &hint, &(size_t){0});
+        return fail(err, 0, hint, "%s", stray);
+    }
     if (strchr(word, '*'))
         return parse_as_any(parts, word, out);
     struct suggestion near = {.wanted = word};

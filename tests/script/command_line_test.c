@@ -34,6 +34,19 @@ TEST(a_script_runs_as_people_save_it) {
     expect_text(TROWEL("-q", "saved.bt").out, "3\n\n\n");
 }
 
+TEST(a_script_with_crlf_runs_by_its_first_line) {
+    struct result r =
+        shell("for o in ' -q' ' -q ' ' '; do printf '#!%%s%%s\\r\\nBEGIN { print(7); }\\r\\n' "
+              "$(command -v trowel) \"$o\" >s.bt; chmod +x s.bt; ./s.bt || exit; done");
+    expect_status(&r, 0);
+    expect_int(count_matches(r.out, "^7$"), 3);
+}
+
+TEST(a_typographic_quote_on_the_command_line_is_named) {
+    expect_contains(TROWEL("-e", "\u2018BEGIN", "{}\u2019").err, "' around a script in the shell");
+    expect_contains(TROWEL("-l", "\u2018tracepoint:sched:*\u2019").err, "typographic quote");
+}
+
 TEST(pasted_blanks_change_no_header_continuation_or_column) {
     save_file("saved.h", "#define\u202fN 1 + \\\u00a0\n1\n");
     save_file("saved.bt", "#include \"saved.h\"\n#define M N + \\ \u00a0\n1\nBEGIN { print(M); }");
