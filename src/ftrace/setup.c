@@ -157,21 +157,25 @@ static const char *option_value(const struct instance_request *request, const ch
 }
 
 /* A setting that all instances share is ours to change only while no other tracer heeds it. */
+static bool check_unheeded(const struct instance *instance, const char *path, unsigned heeded_by,
+                           struct error *err) {
+    const struct instance *other = heeded_by ? tracer_find_other(instance, heeded_by) : NULL;
+    if (other)
+        instance_blame(
+            other,
+            arena_printf(instance->arena, "the kernel has one %s for all tracers", path_base(path)),
+            err);
+    return !other;
+}
+
 static bool claim_shared(const struct instance *instance, const char *path, const char *usual,
                          const char *wanted, unsigned heeded_by, struct error *err) {
     if (!(tracer_traits(instance->request->tracer) & heeded_by) ||
         faccessat(instance->root, path, F_OK, AT_EACCESS) != 0 ||
         (streq(wanted, usual) && setting_is(instance->root, path, usual)))
         return true;
-    const struct instance *other = tracer_find_other(instance, heeded_by);
-    if (other) {
-        instance_blame(
-            other,
-            arena_printf(instance->arena, "the kernel has one %s for all tracers", path_base(path)),
-            err);
-        return false;
-    }
-    return journal_will_restore(instance->journal, path, err) &&
+    return check_unheeded(instance, path, heeded_by, err) &&
+           journal_will_restore(instance->journal, path, err) &&
            (setting_write(instance->root, path, starts_with(path, "set_") ? "" : wanted) ||
             tracefs_fail(err, errno, "cannot set %s to '%s'", path, wanted));
 }
@@ -201,6 +205,15 @@ static bool set_shared(const struct instance *instance, struct error *err) {
            (!is_function || claim_option(instance, "func_stack_trace", "0", TRACES_FUNCTIONS, err));
 }
 
+/* Every instance has a file for each option, but those of the function tracers are shared. */
+static unsigned tracers_sharing(const char *option) {
+    if (starts_with(option, "funcgraph-") || streq(option, "graph-time") ||
+        streq(option, "sleep-time"))
+        return DRAWS_GRAPH;
+    return streq(option, "func-no-repeats") || streq(option, "func_stack_trace") ? TRACES_FUNCTIONS
+                                                                                 : 0;
+}
+
 static bool set_option(const struct instance *instance, const char *option, struct error *err) {
     struct arena *arena = instance->arena;
     const char *file = arena_printf(arena, "options/%s", option), *value = "1";
@@ -210,7 +223,8 @@ static bool set_option(const struct instance *instance, const char *option, stru
     }
     if (*option && !strchr(option, '/') && instance_has(instance, file))
         return streq(instance_get(instance, file), value) ||
-               instance_set_lasting(instance, file, value, err);
+               (check_unheeded(instance, file, tracers_sharing(path_base(file)), err) &&
+                instance_set_lasting(instance, file, value, err));
     struct suggestion near = {.wanted = option};
     string_vec known = split_text(arena, instance_get(instance, "trace_options"), "\n");
     vec_each (name, &known) {

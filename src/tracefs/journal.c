@@ -14,7 +14,7 @@
 
 #define FOLDER "/run/trowel"
 
-enum { MAX_JOURNAL_SIZE = 64 << 20, LOCK_TRIES = 6000, LOCK_PAUSE_US = 10000 };
+enum { MAX_JOURNAL_SIZE = 64 << 20, OWNER_SIZE = 100, LOCK_TRIES = 6000, LOCK_PAUSE_US = 10000 };
 
 /* A journal in use is locked by its owner and guardian, so one that can be locked is abandoned. */
 struct journal {
@@ -54,15 +54,51 @@ void journal_unlock(struct journal *journal) {
     journal->locked = false;
 }
 
-static bool undo_file(const struct journal *journal, int fd, const char *name, struct error *err) {
-    struct strbuf text = {0};
-    bool ok = (lseek(fd, 0, SEEK_SET) == 0 && read_all(fd, MAX_JOURNAL_SIZE, &text)) ||
-              fail(err, errno, NULL, "cannot read " FOLDER "/%s", name);
-    ok = ok && undo_steps(journal->root, strbuf_text(&text), err);
+/* `owner` has room for OWNER_SIZE bytes. */
+static bool parse_owner(const char *text, int *pid, char *owner) {
+    return sscanf(text, JOURNAL_FIRST_LINE "owner %d %99[^\n]", pid, owner) == 2;
+}
+
+static bool read_journal(int fd, const char *name, struct strbuf *text, struct error *err) {
+    if (lseek(fd, 0, SEEK_SET) != 0 || !read_all(fd, MAX_JOURNAL_SIZE, text))
+        return fail(err, errno, NULL, "cannot read " FOLDER "/%s", name);
+    return undo_is_readable(strbuf_text(text), text->len) ||
+           fail(err, 0,
+                "run the release that wrote it, or remove the file and undo it with `trowel ftrace "
+                "reset`",
+                "the journal " FOLDER "/%s is damaged, or of a later release", name);
+}
+
+static bool undo_text(const struct journal *journal, int fd, const char *name, const char *text,
+                      struct error *err) {
+    bool ok = undo_steps(journal->root, text, err);
     if (ok && ftruncate(fd, 0) == 0) /* a guardian that is being replaced must find nothing */
         unlinkat(journal->folder, name, 0);
+    return ok;
+}
+
+static bool undo_file(const struct journal *journal, int fd, const char *name, struct error *err) {
+    struct strbuf text = {0};
+    bool ok =
+        read_journal(fd, name, &text, err) && undo_text(journal, fd, name, strbuf_text(&text), err);
     strbuf_free(&text);
     return ok;
+}
+
+/* This may be long after the run, and undo what was set by hand since; so it is said. */
+static void undo_one_abandoned(const struct journal *journal, int fd, const char *name) {
+    struct strbuf text = {0};
+    struct error err;
+    char owner[OWNER_SIZE];
+    int pid;
+    if (!read_journal(fd, name, &text, &err) ||
+        !undo_text(journal, fd, name, strbuf_text(&text), &err))
+        error_print(&err);
+    else if (parse_owner(strbuf_text(&text), &pid, owner))
+        notice("`%s` (pid %d) did not clean up; the settings that it changed in tracefs are put "
+               "back, and the buffers that it used are emptied",
+               owner, pid);
+    strbuf_free(&text);
 }
 
 static void undo_abandoned(const struct journal *journal) {
@@ -70,11 +106,9 @@ static void undo_abandoned(const struct journal *journal) {
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
         if (!ends_with(entry->d_name, ".journal"))
             continue;
-        struct error err;
         int fd = open_regular_at(journal->folder, entry->d_name, O_RDWR | O_NOFOLLOW);
-        if (fd >= 0 && set_lock(fd, LOCK_EX | LOCK_NB) == 0 &&
-            !undo_file(journal, fd, entry->d_name, &err))
-            notice("%s (" FOLDER "/%s)", err.what, entry->d_name);
+        if (fd >= 0 && set_lock(fd, LOCK_EX | LOCK_NB) == 0)
+            undo_one_abandoned(journal, fd, entry->d_name);
         close_if_open(fd);
     }
     if (folder)
@@ -237,12 +271,11 @@ bool journal_undo_kept(struct journal *journal, const char *name, struct error *
 
 static bool holds(int folder, const char *name, const char *path, struct journal_holder *out) {
     struct strbuf text = {0};
-    char *wanted = xasprintf("\t%s\t", path), command[100];
+    char *wanted = xasprintf("\t%s\t", path), command[OWNER_SIZE];
     int pid, fd = open_regular_at(folder, name, O_RDONLY | O_NOFOLLOW);
     out->is_kept = ends_with(name, ".kept");
     bool found = fd >= 0 && read_all(fd, MAX_JOURNAL_SIZE, &text) && strstr(text.data, wanted) &&
-                 sscanf(text.data, JOURNAL_FIRST_LINE "owner %d %99[^\n]", &pid, command) == 2 &&
-                 (out->is_kept || pid != getpid());
+                 parse_owner(text.data, &pid, command) && (out->is_kept || pid != getpid());
     if (found)
         snprintf(out->owner, sizeof(out->owner), out->is_kept ? "`%s`" : "`%s` (pid %d)", command,
                  pid);

@@ -56,7 +56,9 @@ void tracefs_explain(struct error *err, int cause, const char *fmt, ...) {
     if ((cause == EPERM || cause == ENOENT) && kernel_is_locked_down())
         fail(err, 0, LOCKDOWN_ADVICE, "%s: the kernel is locked down", action);
     else if (cause == EACCES && !has_capability(CAP_DAC_OVERRIDE))
-        fail(err, 0, NULL, "%s: that needs root, or a group with access to tracefs", action);
+        fail(err, 0,
+             "a group that was given tracefs can read it; changing it takes CAP_DAC_OVERRIDE",
+             "%s: that needs root, or a group with access to tracefs", action);
     else
         fail(err, cause, NULL, "%s", action);
 }

@@ -50,12 +50,14 @@ static bool leaves_tracefs(const char *path) {
            strstr(path, "/../") || ends_with(path, "/..");
 }
 
-bool undo_parse(struct arena *arena, const char *text, undo_step_vec *steps, struct error *err) {
+bool undo_is_readable(const char *text, size_t size) {
+    return strlen(text) == size &&
+           (starts_with(text, JOURNAL_FIRST_LINE) || starts_with(JOURNAL_FIRST_LINE, text));
+}
+
+void undo_parse(struct arena *arena, const char *text, undo_step_vec *steps) {
     if (!strchr(text, '\n'))
-        return true;
-    if (!starts_with(text, JOURNAL_FIRST_LINE))
-        return fail(err, 0, "run the release of trowel that wrote it",
-                    "a journal of changes to tracefs has an unknown version");
+        return;
     /* A line without its newline was cut short, and so its change was not made. */
     char *rest = arena_copy(arena, text, strrchr(text, '\n') - text);
     for (char *line; (line = strsep(&rest, "\n"));) {
@@ -66,13 +68,13 @@ bool undo_parse(struct arena *arena, const char *text, undo_step_vec *steps, str
             *at = '\n';
         vec_push_in(arena, steps, (struct undo_step){verb, path, line});
     }
-    return true;
 }
 
 bool undo_steps(int root, const char *text, struct error *err) {
     struct arena arena = {0};
     undo_step_vec steps = {0};
-    bool ok = undo_parse(&arena, text, &steps, err);
+    undo_parse(&arena, text, &steps);
+    bool ok = true;
     while (ok && steps.len)
         ok = carry_out(root, &steps.items[--steps.len], err);
     arena_free(&arena);

@@ -139,9 +139,38 @@ GUEST_TEST(ftrace_next_run_cleans_up_after_a_dead_guardian) {
     kill(guardian, SIGKILL);
     job_finish(&recorder, SIGKILL);
     expect(!streq(tracing_state(), before));
-    expect_lacks(FTRACE("stat").out, "trowel-");
+    struct result r = FTRACE("stat");
+    expect_lacks(r.out, "trowel-");
+    expect_contains(r.err,
+                    xasprintf("`trowel ftrace record` (pid %d) did not clean up", recorder.pid));
     expect_state(before);
     expect_text(report(), "cpus=2\n");
+}
+
+GUEST_TEST(a_damaged_journal_is_named_and_left) {
+    static const char *const texts[] = {"trowel journal 1\\nown\\0er\\n", "Xrowel journal 1\\n",
+                                        "junk"};
+    for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
+        struct result r = shell("mkdir -pm 700 /run/trowel; printf '%s' >/run/trowel/1-0.journal; "
+                                "trowel ftrace stat; rm /run/trowel/1-0.journal",
+                                texts[i]);
+        expect_status(&r, 0);
+        expect_contains(r.err, "/run/trowel/1-0.journal is damaged");
+    }
+}
+
+/* Before Linux 6.11 the second run is refused anyway, for want of the top instance. */
+TEST_IN("6.12", ftrace_leaves_a_shared_option_to_the_run_that_has_it) {
+    const char *before = tracing_state();
+    struct job first = START("trowel", "ftrace", "record", "-p", "function_graph", "-l", GETPPID,
+                             "-O", "funcgraph-tail");
+    job_await(&first, "Ctrl-C");
+    struct result r = FTRACE("record", "-o", "second.dat", "-p", "function_graph", "-l", GETPPID,
+                             "-O", "nofuncgraph-tail", "true");
+    job_finish(&first, SIGINT);
+    expect_status(&r, 1);
+    expect_contains(r.err, "the kernel has one funcgraph-tail for all tracers");
+    expect_state(before);
 }
 
 GUEST_TEST(ftrace_mistakes_change_nothing_and_name_the_fix) {
