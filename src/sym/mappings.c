@@ -16,6 +16,10 @@ static const struct mapping *find_in(const mapping_vec *mappings, uint64_t addre
 }
 
 static void insert_in(mapping_vec *mappings, struct mapping mapping) {
+    if (!mappings->len || vec_last(mappings).end <= mapping.start) {
+        vec_push(mappings, mapping);
+        return;
+    }
     size_t first = first_from(mappings, mapping.start);
     size_t end = count_started(mappings, mapping.end - 1);
     struct mapping pieces[3];
