@@ -21,6 +21,7 @@ endif
 # Each shared library would add to start-up, so all but the C library are linked in.
 STATIC_LIBS := event_extra event_core bpf capstone dw elf traceevent iberty zstd lzma bz2 z ncursesw tinfo
 LDFLAGS += -Wl,--gc-sections,-z,relro,-z,now
+# Packed relocations save 200 KB, but need a recent linker and C library.
 LDFLAGS += $(shell scripts/if-linkable -Wl,-z,pack-relative-relocs $(CC))
 LDLIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -Wl,--as-needed -lm
 
