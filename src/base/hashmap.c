@@ -1,13 +1,19 @@
 #include "base/hashmap.h"
 
+#include <sys/random.h>
+
+/* Keys can be chosen to collide, so a table of more slots than this takes a random seed. Smaller
+ * ones are quick at their worst, and spare the system call. */
+enum { MOST_UNSEEDED_SLOTS = 1024 };
+
 static uint64_t mix(uint64_t hash, uint64_t word) {
     __uint128_t product = (__uint128_t)(hash ^ word) * 0x9e3779b97f4a7c15;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-uint64_t hash_bytes(const void *data, size_t size) {
+static uint64_t hash_with(uint64_t seed, const void *data, size_t size) {
     const uint8_t *bytes = data;
-    uint64_t hash = mix(0x243f6a8885a308d3, size), word;
+    uint64_t hash = mix(seed ^ 0x243f6a8885a308d3, size), word;
     for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
         memcpy(&word, bytes, sizeof(word));
         hash = mix(hash, word);
@@ -15,6 +21,10 @@ uint64_t hash_bytes(const void *data, size_t size) {
     for (word = 0; size; size--)
         word = word << 8 | *bytes++;
     return mix(hash, word);
+}
+
+uint64_t hash_bytes(const void *data, size_t size) {
+    return hash_with(0, data, size);
 }
 
 /* Returns the slot that holds the key, or the empty one where it belongs. */
@@ -46,22 +56,27 @@ void hashmap_reserve(struct hashmap *map, size_t count) {
     if (map->cap == old.cap)
         return;
     map->slots = allocate(map, map->cap * sizeof(*map->slots));
-    hashmap_each (entry, &old)
+    if (map->cap > MOST_UNSEEDED_SLOTS && !map->seed)
+        (void)!getrandom(&map->seed, sizeof(map->seed), GRND_INSECURE); /* which never waits */
+    hashmap_each (entry, &old) {
+        if (map->seed != old.seed)
+            entry->hash = hash_with(map->seed, entry->key, entry->key_len);
         *probe(map, entry->key, entry->key_len, entry->hash) = *entry;
+    }
     release(map, old.slots);
 }
 
 struct hashmap_entry *hashmap_find(const struct hashmap *map, const void *key, size_t key_len) {
     if (!map->len)
         return NULL;
-    struct hashmap_entry *slot = probe(map, key, key_len, hash_bytes(key, key_len));
+    struct hashmap_entry *slot = probe(map, key, key_len, hash_with(map->seed, key, key_len));
     return slot->key ? slot : NULL;
 }
 
 struct hashmap_entry *hashmap_entry(struct hashmap *map, const void *key, size_t key_len) {
     if (map->len * 4 >= map->cap * 3)
         hashmap_reserve(map, map->len + 1);
-    uint32_t hash = hash_bytes(key, key_len);
+    uint32_t hash = hash_with(map->seed, key, key_len);
     struct hashmap_entry *slot = probe(map, key, key_len, hash);
     if (!slot->key) {
         *slot = (struct hashmap_entry){allocate(map, key_len + 1), key_len, hash};

@@ -15,6 +15,7 @@ struct hashmap_entry {
 struct hashmap {
     struct hashmap_entry *slots;
     size_t len, cap;
+    uint64_t seed;
     struct arena *arena; /* if set, all memory comes from it and hashmap_free is not needed */
 };
 
@@ -29,7 +30,8 @@ NEVER_NULL struct hashmap_entry *hashmap_entry(struct hashmap *map, const void *
 void hashmap_reserve(struct hashmap *map, size_t count);
 /* Removes the entry and returns its value, or NULL. */
 void *hashmap_remove(struct hashmap *map, const void *key, size_t key_len);
-/* Returns the entry after `entry`, or the first for NULL, in no set order. */
+/* Returns the entry after `entry`, or the first for NULL, in an order that may differ from run
+ * to run. */
 struct hashmap_entry *hashmap_next(const struct hashmap *map, struct hashmap_entry *entry);
 /* Frees the keys and slots, but not what the values point to; the map can be used again. */
 void hashmap_free(struct hashmap *map);
@@ -59,4 +61,5 @@ static inline void hashmap_put_u64(struct hashmap *map, uint64_t key, void *valu
     hashmap_entry(map, &key, sizeof(key))->value = value;
 }
 
+/* The same in every run. */
 uint64_t hash_bytes(const void *data, size_t size);

@@ -16,6 +16,21 @@ TEST(hashmap_keeps_the_rest_when_keys_are_removed) {
         expect_int((uintptr_t)hashmap_get_u64(&map, key), key % 3 ? key + 1 : 0);
 }
 
+TEST(hashmap_spreads_keys_that_were_chosen_to_collide) {
+    struct hashmap map = {0};
+    for (uint64_t key = 0; map.len < 4000; key++)
+        if ((hash_bytes(&key, sizeof(key)) & 0x1fff) < 16)
+            hashmap_entry(&map, &key, sizeof(key))->number = key;
+    size_t run = 0, longest = 0;
+    for (size_t i = 0; i < map.cap; i++) {
+        run = map.slots[i].key ? run + 1 : 0;
+        longest = MAX(longest, run);
+    }
+    expect(longest < 400);
+    hashmap_each (entry, &map)
+        expect(hashmap_find(&map, &entry->number, sizeof(entry->number)) == entry);
+}
+
 static const char *escaped(void (*escape)(struct strbuf *, const char *, size_t),
                            const char *text) {
     struct strbuf out = {0};
