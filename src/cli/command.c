@@ -3,6 +3,7 @@
 #include "base/strbuf.h"
 #include "base/text.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 enum { HELP_COLUMN = 28 };
@@ -88,5 +89,19 @@ int command_run(const struct command *command, const char *invoked_as, char **wo
     struct arguments args = {.command = command, .invoked_as = invoked_as, .next = words};
     int status = command->run(&args, err);
     vec_free(&args.operands);
+    return status;
+}
+
+int command_conclude(int status, struct error *err) {
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !err->what[0]) {
+        fail(err, errno, NULL, "cannot write to standard output");
+        status = status ? status : 1;
+    }
+    if (err->cause == EPIPE) /* the reader has had enough, as `head` does: that needs no message */
+        return 128 + SIGPIPE;
+    if (err->cause == EMFILE && !err->advice[0])
+        error_advise(err, "raise `ulimit -n`");
+    if (err->what[0])
+        error_print(err);
     return status;
 }

@@ -65,6 +65,8 @@ void command_help(const struct command *command, const char *invoked_as);
 /* Runs a command, or the subcommand that `words` starts with, and returns the exit status. */
 int command_run(const struct command *command, const char *invoked_as, char **words,
                 struct error *err);
+/* Flushes stdout and prints the error, if there is one. Returns the status to exit with. */
+int command_conclude(int status, struct error *err);
 const struct command *command_find(const struct command *const *commands, const char *name);
 
 /* Web pages and word processors turn hyphens into dashes. option_next refuses such a word. */

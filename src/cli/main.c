@@ -4,7 +4,6 @@
 #include "sys/file.h"
 
 #include <signal.h>
-#include <stdio.h>
 
 /* Whatever could not be opened has looked absent, so this may be the cause of any other message. */
 static void name_shortage(const struct error *err) {
@@ -43,17 +42,10 @@ int main(int argc, char **argv) {
     const struct command *command = command_for_program(argc ? path_base(argv[0]) : "");
     struct error err = {0};
     int status = command_run(command, command->name, without_line_end(argv + (argc > 0)), &err);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && !err.what[0]) {
-        fail(&err, errno, NULL, "cannot write to standard output");
-        status = status ? status : 1;
+    status = command_conclude(status, &err);
+    if (err.cause != EPIPE) {
+        name_shortage(&err);
+        cpus_name_uncovered();
     }
-    if (err.cause == EPIPE) /* the reader has had enough, as `head` does: that needs no message */
-        return 128 + SIGPIPE;
-    if (err.cause == EMFILE && !err.advice[0])
-        error_advise(&err, "raise `ulimit -n`");
-    if (err.what[0])
-        error_print(&err);
-    name_shortage(&err);
-    cpus_name_uncovered();
     return status;
 }

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "sys/clock.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 bool option_value_is_optional(const struct option_spec *spec) {
@@ -12,14 +11,7 @@ bool option_value_is_optional(const struct option_spec *spec) {
 
 static _Noreturn void show_help(struct arguments *args) {
     command_help(args->command, args->invoked_as);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        exit(0);
-    if (errno == EPIPE)
-        exit(128 + SIGPIPE);
-    struct error err;
-    fail(&err, errno, NULL, "cannot write to standard output");
-    error_print(&err);
-    exit(1);
+    exit(command_conclude(0, &(struct error){0}));
 }
 
 static int unknown_option(struct arguments *args, const char *word, struct error *err) {
