@@ -8,7 +8,6 @@
 #include "tracefs/settings.h"
 #include "tracefs/tracefs.h"
 
-#include <signal.h>
 #include <sys/stat.h>
 
 const char *kept_journal_name(const struct instance *instance) {
@@ -38,10 +37,16 @@ static bool follows_tasks(const struct trace_request *request) {
     return request->tasks.len || request->only_command;
 }
 
+/* Of several, some may well have ended since they were listed. */
 static bool check_tasks(const struct trace_request *request, struct error *err) {
-    vec_each (task, &request->tasks)
-        if (kill(*task, 0) != 0 && errno == ESRCH && request->tasks.len == 1)
+    size_t absent = 0;
+    vec_each (task, &request->tasks) {
+        if (process_exists(*task))
+            continue;
+        if (++absent == request->tasks.len)
             return fail(err, 0, NULL, "there is no process %d", *task);
+        notice("there is no process %d", *task);
+    }
     return !follows_tasks(request) || check_pid_namespace(err);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/hashmap.h"
 #include "sym/procfs.h"
+#include "sys/child.h"
 #include "sys/clock.h"
 #include "sys/privilege.h"
 
@@ -318,7 +319,7 @@ static void drop_tasks(struct processes *all, bool (*may_go)(struct task *task))
 /* An EXIT record would not do: it may be lost. */
 static bool is_gone_again(struct task *task) {
     bool was_gone = task->was_gone;
-    task->was_gone = getpgid(task->id) < 0 && errno == ESRCH;
+    task->was_gone = !process_exists(task->id);
     return was_gone && task->was_gone;
 }
 

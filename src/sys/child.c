@@ -27,6 +27,10 @@ char *find_program(const char *name) {
     return found;
 }
 
+bool process_exists(pid_t pid) {
+    return getpgid(pid) >= 0 || errno != ESRCH;
+}
+
 int process_open(pid_t pid) {
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }

@@ -31,5 +31,7 @@ int child_exit_status(const struct child *child);
 /* Sends SIGTERM to a child that still runs, and frees the rest. Accepts one that is all zero. */
 void child_close(struct child *child);
 
+/* Also takes a thread's id, and needs no privilege. */
+bool process_exists(pid_t pid);
 /* A descriptor that becomes readable when any process ends, or -1. */
 int process_open(pid_t pid);

@@ -182,6 +182,8 @@ GUEST_TEST(ftrace_mistakes_change_nothing_and_name_the_fix) {
         {"record -p funktion true", "did you mean 'function'?"},
         {"latency irqsoff -d 1", "built without CONFIG_IRQSOFF_TRACER"},
         {"stream --top -e sys_enter_getppid -f 'nr == 1' true", "its fields are: common_type"},
+        {"record -e sched_switch -P 99999998,99999999",
+         "no process 99999998\ntrowel: there is no process 99999999"},
         {"record -e sys_enter_getppid no-such-program", "cannot run no-such-program"},
     };
     const char *before = tracing_state();

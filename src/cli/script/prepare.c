@@ -6,8 +6,6 @@
 #include "sym/procfs.h"
 #include "sys/file.h"
 
-#include <signal.h>
-
 static void explain_unknown_name(const struct command *command, const char *name,
                                  struct error *err) {
     struct suggestion near = {.wanted = name};
@@ -99,7 +97,7 @@ bool prepare_target(struct script_request *r, struct child *child, struct arena 
                     struct error *err) {
     if (r->command && r->compile.pid)
         return fail(err, 0, NULL, "-c and -p cannot be used together");
-    if (r->compile.pid && kill(r->compile.pid, 0) != 0 && errno == ESRCH)
+    if (r->compile.pid && !process_exists(r->compile.pid))
         return fail(err, 0, NULL, "there is no process %d", r->compile.pid);
     if (!r->command)
         return true;
