@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 enum { LEAST_LOG = 4096, LARGEST_LOG = UINT32_MAX >> 2 }; /* the kernel refuses a larger one */
-enum { MOST_MAPS = 64 };
+enum { MOST_MAPS = 64 };                                  /* not in the newest kernels */
 
 static bool create_map(struct kernel_object *k, size_t number, struct error *err) {
     const struct kernel_map *map = &k->object->kernel_maps.items[number];
@@ -138,7 +138,8 @@ static void explain_refusal(struct kernel_object *k, const struct program *progr
                         : point->span;
     if (blame_privilege(err))
         k->refused_at = (struct span){0};
-    else if (cause == E2BIG && count_maps(&program->code) > MOST_MAPS)
+    else if (cause == E2BIG && !strstr(complaint, "too large") &&
+             count_maps(&program->code) > MOST_MAPS)
         fail(err, 0, "split the probe, or join maps into one by another key",
              "%s needs %zu of the kernel's maps, and one probe may have %d", point->name,
              count_maps(&program->code), MOST_MAPS);

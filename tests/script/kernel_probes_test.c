@@ -235,8 +235,15 @@ static struct result with_maps(int count) {
     return shell("trowel -e \"BEGIN { $(printf '@m%%d[1] = 1; ' $(seq %d)) exit(); }\"", count);
 }
 
-TEST_EVERYWHERE(a_probe_with_too_many_maps_is_told_so) {
+TEST_EVERYWHERE(a_probe_may_have_sixty_maps) {
     expect_line(with_maps(60).out, "@m60[1]: 1");
+}
+
+/* The guests' kernels have these limits; yours may not. */
+GUEST_TEST(a_probe_with_too_many_maps_or_loops_is_told_so) {
+    expect_contains(
+        shell("trowel -e \"BEGIN { $(printf 'for ($i : 0..%%d) { @ += $i; } ' $(seq 300)) }\"").err,
+        "BEGIN is too large for the kernel's verifier");
     expect_match(with_maps(65).err, "BEGIN needs 6[5-9] of the kernel's maps, .* may have 64$");
 }
 
