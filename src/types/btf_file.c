@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FILE_SIZE = 1 << 27, SCANS_WORTH_A_TABLE = 12 };
+enum { MAX_FILE_SIZE = 1 << 27, SCANS_WORTH_A_TABLE = 12, LONG_NAMELESS_RUN = 256 };
 
 #define RAW_BTF_ADVICE "name a raw BTF file, such as a copy of /sys/kernel/btf/vmlinux"
 
@@ -250,8 +250,35 @@ static void fill_table(struct btf_name_table *table, struct name_walk walk) {
     }
 }
 
+/* Newer kernels sort their records by name. No flag says so, but the nameless ones then come first,
+ * where a compiler's order soon has a name. */
+static bool is_sorted(struct btf_file *file) {
+    for (uint32_t i = 0; i < LONG_NAMELESS_RUN; i++) {
+        const struct btf_type *record = own_record(file, file->first_id + i);
+        if (!record || record->name_off)
+            return false;
+    }
+    return true;
+}
+
+static uint32_t find_in_sorted(struct btf_file *file, uint32_t kinds, const char *text) {
+    uint32_t id = file->first_id;
+    const struct btf_type *record;
+    for (uint32_t stride = 4096; stride; stride /= 8)
+        while ((record = own_record(file, id + stride)) &&
+               strcmp(btf_file_string(file, record->name_off), text) < 0)
+            id += stride;
+    while ((record = own_record(file, ++id)) &&
+           streq(btf_file_string(file, record->name_off), text))
+        if (is_of_kinds(record, kinds))
+            return id;
+    return 0;
+}
+
 uint32_t btf_file_find(struct btf_file *file, enum btf_names kind, const char *text) {
     struct name_walk walk = walk_of(file, kind);
+    if (!walk.enumerators && is_sorted(file))
+        return find_in_sorted(file, walk.kinds, text);
     struct btf_name_table *table = walk.enumerators ? &file->enumerator_names : &file->type_names;
     if (!table->slots && table->records_scanned > SCANS_WORTH_A_TABLE * file->offsets.cap / 2) {
         struct name_walk all = walk;

@@ -132,6 +132,33 @@ TEST(btf_file_passes_over_tags_and_resolves_declarations) {
     LIBBPF(btf__free)(made);
 }
 
+TEST(btf_that_is_sorted_by_name_gives_the_first_of_each_kind) {
+    struct btf *made = LIBBPF(btf__new_empty)();
+    for (int i = 0; i < 300; i++)
+        LIBBPF(btf__add_ptr)(made, 0);
+    for (int i = 0; i < 3000; i++) {
+        char name[16];
+        snprintf(name, sizeof(name), "t%04d", 2 * i);
+        LIBBPF(btf__add_union)(made, name, i);
+        LIBBPF(btf__add_struct)(made, name, i + 1);
+        LIBBPF(btf__add_struct)(made, name, 0);
+    }
+    uint32_t size;
+    const void *bytes = LIBBPF(btf__raw_data)(made, &size);
+    save_bytes("types", bytes, size);
+    struct kernel_btf *btf = kernel_btf_new("types");
+    for (int i = 0; i <= 6000; i++) {
+        char name[16];
+        snprintf(name, sizeof(name), "t%04d", i);
+        const struct ctype *type = kernel_btf_type(btf, BTF_STRUCTS, name);
+        expect_int(type ? ctype_size(type) : 0, i % 2 || i == 6000 ? 0 : i / 2 + 1);
+    }
+    expect(kernel_btf_type(btf, BTF_UNIONS, "t0000") && !kernel_btf_type(btf, BTF_UNIONS, "a"));
+    expect(!kernel_btf_type(btf, BTF_TYPEDEFS, "t0002"));
+    kernel_btf_free(btf);
+    LIBBPF(btf__free)(made);
+}
+
 TEST(btf_file_that_is_damaged_is_refused_or_survived) {
     struct btf *made = sample_btf();
     uint32_t size;
