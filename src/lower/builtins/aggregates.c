@@ -59,14 +59,14 @@ static const struct type *check_tseries(struct checker *k, struct node *call) {
     return type;
 }
 
-/* The place of the highest set bit, or 0. Without branches, which the verifier would each follow.
- */
+/* The place of the highest set bit, or 0. The verifier would follow both ways of each branch, and
+ * a newer one also of each mask that is made from a sign. */
 static ir_ref highest_bit(struct ir_function *fn, ir_ref n) {
     ir_ref place = ir_const(fn, 0);
-    for (int width = 32; width; width /= 2) {
+    for (int bit = 5; bit >= 0; bit--) {
         ir_ref negated =
-            ir_binary(fn, IR_SUB, ir_const(fn, 0), ir_binary_imm(fn, IR_SHR, n, width));
-        ir_ref shift = ir_binary_imm(fn, IR_AND, ir_binary_imm(fn, IR_SAR, negated, 63), width);
+            ir_binary(fn, IR_SUB, ir_const(fn, 0), ir_binary_imm(fn, IR_SHR, n, 1 << bit));
+        ir_ref shift = ir_binary_imm(fn, IR_SHL, ir_binary_imm(fn, IR_SHR, negated, 63), bit);
         n = ir_binary(fn, IR_SHR, n, shift);
         place = ir_binary(fn, IR_OR, place, shift);
     }
