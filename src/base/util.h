@@ -5,7 +5,19 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/param.h> /* MIN and MAX */
+#include <sys/param.h>
+
+/* The C library's evaluate an argument twice, which may be a costly call or a counter that runs. */
+#undef MIN
+#undef MAX
+#define MIN(a, b) PICK(a, <, b, __COUNTER__)
+#define MAX(a, b) PICK(a, >, b, __COUNTER__)
+#define PICK(a, op, b, unique) PICK_NAMED(a, op, b, unique)
+#define PICK_NAMED(a, op, b, n)                                                                    \
+    ({                                                                                             \
+        __typeof__(1 ? (a) : (b)) left##n = (a), right##n = (b);                                   \
+        left##n op right##n ? left##n : right##n;                                                  \
+    })
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))

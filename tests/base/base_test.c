@@ -5,6 +5,12 @@
 #include "base/hashmap.h"
 #include "base/text.h"
 
+TEST(min_and_max_evaluate_each_argument_once) {
+    int calls = 0;
+    expect_int(MAX(MIN(++calls, 5), -1), 1);
+    expect_int(calls, 1);
+}
+
 TEST(hashmap_keeps_the_rest_when_keys_are_removed) {
     struct hashmap map = {0};
     for (uint64_t key = 0; key < 10000; key++)
