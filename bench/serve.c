@@ -20,23 +20,28 @@ enum { ROUNDS = 200, SCRAPES = 10000, WARM_UP = 100 };
 
 struct server {
     pid_t pid;
-    int output;
+    int output, connection; /* Prometheus keeps its connection open */
     struct sockaddr_in address;
 };
 
 static char received[4 << 20];
 
-/* Reads until what has come ends in a line with `last`, or to the end for NULL. */
+/* Reads until what has come ends in a line with `last`. */
 static void read_until(int fd, const char *last) {
-    for (size_t size = 0;;) {
+    size_t size = 0;
+    do {
         ssize_t got = read(fd, received + size, sizeof(received) - 1 - size);
-        if (got < 0 || (!got && last))
+        if (got <= 0)
             exit(1);
         received[size += got] = '\0';
-        if (!got ||
-            (last && received[size - 1] == '\n' && strstr(received + size - MIN(size, 64), last)))
-            return;
-    }
+    } while (received[size - 1] != '\n' || !strstr(received + size - MIN(size, 64), last));
+}
+
+static int connect_to(const struct server *server) {
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connect(fd, &server->address, sizeof(server->address)) != 0)
+        exit(1);
+    return fd;
 }
 
 static struct server start_server(void) {
@@ -53,17 +58,15 @@ static struct server start_server(void) {
     close(ends[1]);
     read_until(server.output = ends[0], "serving");
     server.address.sin_port = htons(strtoul(strrchr(received, ':') + 1, NULL, 10));
+    server.connection = connect_to(&server);
     return server;
 }
 
 static void scrape(const struct server *server) {
-    static const char request[] = "GET /metrics HTTP/1.0\r\n\r\n";
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connect(fd, &server->address, sizeof(server->address)) != 0 ||
-        !write_all(fd, request, strlen(request)))
+    static const char request[] = "GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    if (!write_all(server->connection, request, strlen(request)))
         exit(1);
-    read_until(fd, NULL);
-    close(fd);
+    read_until(server->connection, "\ntrowel_http_evictions_total");
 }
 
 static void print(const struct server *server) {
@@ -90,6 +93,8 @@ BENCH(serve_scrape) {
         ways[0].figure = NAN;
     report_row("10,000 series", "ms", ways, ARRAY_LEN(ways), 1);
     for (int done = 1; done <= SCRAPES; done++) {
+        close(server.connection);
+        server.connection = connect_to(&server);
         scrape(&server);
         if (done == WARM_UP || done % (SCRAPES / 2) == 0)
             printf("    after %d scrapes: %ld KB\n", done,
@@ -97,5 +102,6 @@ BENCH(serve_scrape) {
     }
     kill(server.pid, SIGTERM);
     waitpid(server.pid, NULL, 0);
+    close(server.connection);
     close(server.output);
 }

@@ -36,6 +36,7 @@ struct table {
     enum table_kind kind;
     bool has_keys;
     VEC(struct table_row) rows;
+    bool has_plain_keys;  /* of numbers and whole texts, so that no two read the same */
     bool adds_up;         /* its values are counts or sums */
     bool keeps_least;     /* its values are minima */
     bool may_be_negative; /* what was added to it */

@@ -168,6 +168,19 @@ static void add_grouped_rows(struct builder *b, struct table *table) {
     table->newest = b->decoder->boot_time + b->newest_interval * table->interval;
 }
 
+static bool is_plain(const struct type *type) {
+    return type->kind == TYPE_INTEGER || (type->kind == TYPE_STRING && !type->may_be_cut);
+}
+
+static bool is_plain_key(const struct type *key) {
+    if (key->kind != TYPE_TUPLE)
+        return is_plain(key);
+    for (size_t i = 0; i < key->size; i++)
+        if (!is_plain(key->fields[i].type))
+            return false;
+    return true;
+}
+
 static struct table describe_table(const struct map_layout *map) {
     static const uint8_t kinds[] = {[AGGREGATE_AVG] = TABLE_AVERAGES,
                                     TABLE_STATS,
@@ -179,6 +192,7 @@ static struct table describe_table(const struct map_layout *map) {
                           type->kind == TYPE_AGGREGATE ? kinds[type->aggregate] : TABLE_VALUES,
                           map->key != NULL};
     table.key_names = map->labels;
+    table.has_plain_keys = map->key && is_plain_key(map->key);
     table.adds_up = type->kind == TYPE_AGGREGATE && type->aggregate <= AGGREGATE_SUM;
     table.keeps_least = type->kind == TYPE_AGGREGATE && type->aggregate == AGGREGATE_MIN;
     table.may_be_negative = type->is_signed && !type->unsigned_size;

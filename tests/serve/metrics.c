@@ -104,6 +104,20 @@ TEST(serve_keeps_names_as_text_and_series_distinct) {
     job_finish(&s.job, SIGTERM);
 }
 
+TEST(serve_gives_one_series_to_keys_that_read_the_same) {
+    struct server s =
+        SERVE("-e", "struct name { char text[4]; } "
+                    "tracepoint:syscalls:sys_enter_write /comm == \"serve-caller\"/ { "
+                    "$name = uptr((struct name *)args.buf)->text; @named[$name] = count(); "
+                    "$when = strftime(\"now\", nsecs); @timed[$when] = count(); }");
+    make_calls("syswrite STDOUT, $_ for qq(a\\0xx), qq(a\\0yy)");
+    char *page = fetch(&s, "metrics");
+    expect_line(page, "trowel_named_total{name=\"a\"} 2");
+    expect_line(page, "trowel_timed_total{when=\"now\"} 2");
+    expect_valid(page);
+    job_finish(&s.job, SIGTERM);
+}
+
 TEST(serve_counts_what_it_leaves_out) {
     struct server s =
         SERVE("--max-series", "30", "--stats", "-e",

@@ -1,6 +1,9 @@
 #include "out/script/prometheus.h"
 
+#include "base/digits.h"
 #include "base/hashmap.h"
+
+enum { REST_OF_LINE = 80 }; /* a suffix, a bound, a value and punctuation */
 
 /* The rows that have one set of labels. */
 struct series {
@@ -17,6 +20,10 @@ struct writer {
     const struct table *table;
     const char *name;
     size_t name_len;
+    const char *suffix;  /* of a plain value's name */
+    const char **bounds; /* the label that closes each bucket */
+    size_t lines;        /* for one set of labels */
+    struct series_budget *budget;
 };
 
 static const struct view_style label_style = {.as_label = true};
@@ -39,18 +46,40 @@ void write_label_value(struct strbuf *out, const char *text, size_t size) {
     strbuf_free(&shown);
 }
 
+static bool needs_no_escape(const struct datum *part) {
+    if (part->kind != DATUM_TEXT)
+        return part->kind < DATUM_TEXT && !part->label;
+    for (const char *c = part->text; c < part->text + part->size; c++)
+        if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\')
+            return false;
+    return true;
+}
+
+static void write_part(struct strbuf *out, const struct datum *part, struct strbuf *work) {
+    if (needs_no_escape(part)) {
+        strbuf_putc(out, '"');
+        if (part->kind == DATUM_TEXT)
+            strbuf_add(out, part->text, part->size);
+        else
+            write_datum(out, part, &label_style);
+        strbuf_putc(out, '"');
+        return;
+    }
+    strbuf_truncate(work, 0);
+    write_datum(work, part, &label_style);
+    write_quoted(out, strbuf_text(work));
+}
+
 static void write_labels(struct strbuf *out, const string_vec *names, const struct datum *key,
                          struct strbuf *work) {
     bool is_compound = key->kind == DATUM_TUPLE || key->kind == DATUM_RECORD;
     for (size_t i = 0; i < names->len; i++) {
         const struct datum *part = is_compound && key->size == names->len ? &key->items[i] : key;
-        strbuf_truncate(work, 0);
-        write_datum(work, part, &label_style);
         if (i)
             strbuf_putc(out, ',');
         strbuf_puts(out, names->items[i]);
         strbuf_putc(out, '=');
-        write_quoted(out, strbuf_text(work));
+        write_part(out, part, work);
     }
 }
 
@@ -80,25 +109,26 @@ static series_vec find_series(const struct metric *metric, const struct table *t
 
 static void write_sample(const struct writer *w, const char *suffix, const struct series *series,
                          const char *bound, uint64_t value, bool is_signed) {
-    struct strbuf *out = w->out;
-    strbuf_add(out, w->name, w->name_len);
-    strbuf_puts(out, suffix);
+    char *start = strbuf_reserve(w->out, w->name_len + series->labels_len + REST_OF_LINE);
+    char *at = stpcpy(mempcpy(start, w->name, w->name_len), suffix);
     if (series->labels_len || bound) {
-        strbuf_putc(out, '{');
-        strbuf_add(out, series->labels, series->labels_len);
+        *at++ = '{';
+        at = mempcpy(at, series->labels, series->labels_len);
         if (bound)
-            strbuf_puts(out, bound + !series->labels_len);
-        strbuf_putc(out, '}');
+            at = stpcpy(at, bound + !series->labels_len);
+        *at++ = '}';
     }
-    strbuf_putc(out, ' ');
-    if (is_signed)
-        strbuf_i64(out, (int64_t)value);
-    else
-        strbuf_u64(out, value);
-    strbuf_putc(out, '\n');
+    *at++ = ' ';
+    if (is_signed && (int64_t)value < 0) {
+        *at++ = '-';
+        value = -value;
+    }
+    at = put_decimal(at, value);
+    *at++ = '\n';
+    strbuf_advance(w->out, at - start);
 }
 
-static void write_value(const struct writer *w, const char *suffix, const struct series *series) {
+static void write_value(const struct writer *w, const struct series *series) {
     struct datum value = series->row->value;
     for (const struct series *other = series->same; other; other = other->same) {
         if (w->table->adds_up)
@@ -106,7 +136,7 @@ static void write_value(const struct writer *w, const char *suffix, const struct
         else if ((datum_compare(&other->row->value, &value) < 0) == w->table->keeps_least)
             value = other->row->value;
     }
-    write_sample(w, suffix, series, NULL, value.number, value.kind == DATUM_SIGNED);
+    write_sample(w, w->suffix, series, NULL, value.number, value.kind == DATUM_SIGNED);
 }
 
 static void write_totals(const struct writer *w, const struct series *series,
@@ -142,43 +172,66 @@ static uint64_t count_in(const struct table_row *row, size_t bucket) {
     return bucket - row->first < row->count ? row->buckets[bucket - row->first].count : 0;
 }
 
-static void write_buckets(const struct writer *w, const struct series *series,
-                          const char **bounds) {
+static void write_buckets(const struct writer *w, const struct series *series) {
     uint64_t so_far = 0;
     for (size_t i = 0; i < w->table->bounds.len; i++) {
-        if (!bounds[i])
+        if (!w->bounds[i])
             continue;
         so_far += count_in(series->row, i);
         for (const struct series *each = series->same; each; each = each->same)
             so_far += count_in(each->row, i);
-        write_sample(w, "_bucket", series, bounds[i], so_far, false);
+        write_sample(w, "_bucket", series, w->bounds[i], so_far, false);
     }
     write_totals(w, series, ",le=\"+Inf\"");
 }
 
+static void write_within_budget(const struct writer *w, const struct series *series) {
+    if (w->budget->left < w->lines) {
+        w->budget->dropped += w->lines;
+        return;
+    }
+    w->budget->left -= w->lines;
+    if (w->table->kind == TABLE_VALUES)
+        write_value(w, series);
+    else if (w->table->kind == TABLE_HISTOGRAMS)
+        write_buckets(w, series);
+    else
+        write_totals(w, series, NULL);
+}
+
+static void write_each_row(const struct writer *w, const string_vec *names) {
+    struct strbuf labels = {0}, work = {0};
+    vec_each (row, &w->table->rows) {
+        strbuf_truncate(&labels, 0);
+        write_labels(&labels, names, &row->key, &work);
+        write_within_budget(w, &(struct series){strbuf_text(&labels), labels.len, row});
+    }
+    strbuf_free(&labels);
+    strbuf_free(&work);
+}
+
 void write_metric(struct strbuf *out, const struct metric *metric, const struct table *table,
                   struct series_budget *budget, struct arena *arena) {
-    struct writer w = {out, table, metric->name, strlen(metric->name)};
     bool is_counter = table->adds_up && !table->may_be_negative;
-    const char *suffix = is_counter ? "_total" : "";
+    struct writer w = {out,
+                       table,
+                       metric->name,
+                       strlen(metric->name),
+                       is_counter ? "_total" : "",
+                       .budget = budget};
     const char *type = is_counter                        ? "counter"
                        : table->kind == TABLE_VALUES     ? "gauge"
                        : table->kind == TABLE_HISTOGRAMS ? "histogram"
                                                          : "summary";
-    strbuf_printf(out, "# HELP %s%s %s\n# TYPE %s%s %s\n", w.name, suffix, metric->help, w.name,
-                  suffix, type);
-    size_t lines = table->kind == TABLE_VALUES ? 1 : table->kind == TABLE_HISTOGRAMS ? 3 : 2;
-    const char **bounds = bound_labels(table, &lines, arena);
-    series_vec all = find_series(metric, table, arena);
-    size_t shown = MIN(all.len, budget->left / lines);
-    budget->left -= shown * lines;
-    budget->dropped += (all.len - shown) * lines;
-    for (const struct series *series = all.items; series < all.items + shown; series++) {
-        if (table->kind == TABLE_VALUES)
-            write_value(&w, suffix, series);
-        else if (table->kind == TABLE_HISTOGRAMS)
-            write_buckets(&w, series, bounds);
-        else
-            write_totals(&w, series, NULL);
+    strbuf_printf(out, "# HELP %s%s %s\n# TYPE %s%s %s\n", w.name, w.suffix, metric->help, w.name,
+                  w.suffix, type);
+    w.lines = table->kind == TABLE_VALUES ? 1 : table->kind == TABLE_HISTOGRAMS ? 3 : 2;
+    w.bounds = bound_labels(table, &w.lines, arena);
+    if (table->has_plain_keys) {
+        write_each_row(&w, &metric->labels);
+        return;
     }
+    series_vec all = find_series(metric, table, arena);
+    vec_each (series, &all)
+        write_within_budget(&w, series);
 }
