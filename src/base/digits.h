@@ -36,6 +36,11 @@ static inline char *put_decimal(char *at, uint64_t n) {
     return put_digits(at, n, 8 - __builtin_ctzll(spread_decimal(n)) / 8);
 }
 
+static inline char *put_signed(char *at, int64_t n) {
+    *at = '-';
+    return put_decimal(at + (n < 0), n < 0 ? -(uint64_t)n : (uint64_t)n);
+}
+
 static inline void put_eight_hex(char *at, uint64_t n) {
     n = (n << 16 | n) & 0x0000ffff0000ffff;
     n = (n << 8 | n) & 0x00ff00ff00ff00ff;

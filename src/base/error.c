@@ -1,8 +1,10 @@
 #include "base/error.h"
 
 #include "base/escape.h"
+#include "base/write_all.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 void error_set(struct error *err, int cause, const char *advice, const char *fmt, ...) {
     struct error fresh = {.cause = cause}; /* the arguments may quote the old *err */
@@ -36,10 +38,11 @@ void divert_messages(void (*take)(void *receiver, const char *text, size_t size)
     diversion.receiver = receiver;
 }
 
-bool divert_message(const char *text, size_t size) {
+void print_message(const char *text, size_t size) {
     if (diversion.take)
         diversion.take(diversion.receiver, text, size);
-    return diversion.take != NULL;
+    else
+        write_all(STDERR_FILENO, text, size);
 }
 
 static void print_line(const char *prefix, const char *text, int cause) {
@@ -49,8 +52,7 @@ static void print_line(const char *prefix, const char *text, int cause) {
     if (cause)
         strbuf_printf(&line, ": %s", strerror(cause));
     strbuf_putc(&line, '\n');
-    if (!divert_message(line.data, line.len))
-        fputs(line.data, stderr);
+    print_message(line.data, line.len);
     strbuf_free(&line);
 }
 

@@ -29,8 +29,8 @@ const char *error_text(struct arena *arena, const struct error *err);
 void error_print(const struct error *err);
 /* Prints one escaped line on stderr, about something that does not end the command. */
 void notice(const char *fmt, ...) PRINTF_LIKE(1);
+/* Prints text on stderr that is already escaped. */
+void print_message(const char *text, size_t size);
 
-/* Has `take` receive those lines in place of stderr, until it is called with NULL. */
+/* Has `take` receive all those in place of stderr, until it is called with NULL. */
 void divert_messages(void (*take)(void *receiver, const char *text, size_t size), void *receiver);
-/* Hands it other text that is meant for stderr. False if messages are not diverted. */
-bool divert_message(const char *text, size_t size);

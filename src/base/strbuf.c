@@ -41,9 +41,8 @@ void strbuf_u64(struct strbuf *buf, uint64_t n) {
 }
 
 void strbuf_i64(struct strbuf *buf, int64_t n) {
-    if (n < 0)
-        strbuf_putc(buf, '-');
-    strbuf_u64(buf, n < 0 ? -(uint64_t)n : (uint64_t)n);
+    char *at = strbuf_reserve(buf, DIGITS_ROOM);
+    strbuf_advance(buf, put_signed(at, n) - at);
 }
 
 void strbuf_hex(struct strbuf *buf, uint64_t n) {

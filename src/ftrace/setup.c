@@ -180,11 +180,20 @@ static bool claim_shared(const struct instance *instance, const char *path, cons
             tracefs_fail(err, errno, "cannot set %s to '%s'", path, wanted));
 }
 
+/* Every instance has a file for each option, but those of the function tracers are shared. */
+static unsigned tracers_sharing(const char *option) {
+    if (starts_with(option, "funcgraph-") || streq(option, "graph-time") ||
+        streq(option, "sleep-time"))
+        return DRAWS_GRAPH;
+    return streq(option, "func-no-repeats") || streq(option, "func_stack_trace") ? TRACES_FUNCTIONS
+                                                                                 : 0;
+}
+
 static bool claim_option(const struct instance *instance, const char *name, const char *usual,
-                         unsigned heeded_by, struct error *err) {
-    return claim_shared(instance,
-                        instance_path(instance, arena_printf(instance->arena, "options/%s", name)),
-                        usual, option_value(instance->request, name, usual), heeded_by, err);
+                         struct error *err) {
+    return claim_shared(
+        instance, instance_path(instance, arena_printf(instance->arena, "options/%s", name)), usual,
+        option_value(instance->request, name, usual), tracers_sharing(name), err);
 }
 
 static bool set_shared(const struct instance *instance, struct error *err) {
@@ -200,18 +209,9 @@ static bool set_shared(const struct instance *instance, struct error *err) {
            claim_shared(instance, "tracing_thresh", "0",
                         number_text(instance, request->threshold_us), DRAWS_GRAPH | KEEPS_WORST,
                         err) &&
-           claim_option(instance, "sleep-time", "1", DRAWS_GRAPH, err) &&
-           claim_option(instance, "funcgraph-irqs", "1", DRAWS_GRAPH, err) &&
-           (!is_function || claim_option(instance, "func_stack_trace", "0", TRACES_FUNCTIONS, err));
-}
-
-/* Every instance has a file for each option, but those of the function tracers are shared. */
-static unsigned tracers_sharing(const char *option) {
-    if (starts_with(option, "funcgraph-") || streq(option, "graph-time") ||
-        streq(option, "sleep-time"))
-        return DRAWS_GRAPH;
-    return streq(option, "func-no-repeats") || streq(option, "func_stack_trace") ? TRACES_FUNCTIONS
-                                                                                 : 0;
+           claim_option(instance, "sleep-time", "1", err) &&
+           claim_option(instance, "funcgraph-irqs", "1", err) &&
+           (!is_function || claim_option(instance, "func_stack_trace", "0", err));
 }
 
 static bool set_option(const struct instance *instance, const char *option, struct error *err) {

@@ -25,6 +25,7 @@ enum {
     MAX_PARTS = 4096,           /* of one tuple or record, with those nested in it */
     MAX_VALUE_SIZE = 256 << 10, /* of one key or value, in bytes */
 };
+#define TOKEN_TOO_LONG "This is longer than 64 KB"
 
 typedef VEC(struct source) source_vec;
 

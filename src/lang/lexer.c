@@ -240,8 +240,7 @@ static struct token read_token(struct lexer *lexer) {
         end = read_symbol(arena, at, &token);
     }
     if (end - at > MAX_TOKEN_SIZE)
-        set_error(&token, arena_printf(arena, "This is longer than %d KB", MAX_TOKEN_SIZE >> 10),
-                  NULL);
+        set_error(&token, TOKEN_TOO_LONG, NULL);
     if (!token.text)
         token.text = arena_copy(arena, at, end - at);
     token.span = lexer->expansion ? lexer->expansion->use

@@ -59,7 +59,7 @@ static void parse_probe(struct parser *p) {
         struct span span = {p->lexer.source, p->token.span.start,
                             p->token.span.start + (end - start)};
         if (end - start > MAX_TOKEN_SIZE)
-            compile_error(c, span, NULL, "This is longer than %d KB", MAX_TOKEN_SIZE >> 10);
+            compile_error(c, span, NULL, TOKEN_TOO_LONG);
         if (++p->tree->point_count > MAX_POINT_TEXTS)
             compile_error(c, span, "use a wildcard", "The script names more than %d attach points",
                           MAX_POINT_TEXTS);

@@ -13,7 +13,7 @@
 
 /* Soon enough to open the files of most processes while they live. */
 #define DRAIN_PERIOD_NS (25 * NS_PER_MS)
-enum { KERNEL_TEXT_SIZE = 128 << 20, WAKE_UP_BYTES = 512 * 1024, MAX_ORIGIN_WORDS = 6 };
+enum { KERNEL_TEXT_SIZE = 128 << 20, WAKE_UP_BYTES = 512 * 1024 };
 
 static uint32_t event_of(const struct sampler *sampler, const struct perf_event_header *record) {
     uint64_t id = record_event_id(&sampler->events->specs.items->attr, record);
@@ -68,12 +68,12 @@ static void pass_on(struct sampler *sampler, const struct perf_event_header *rec
 static void take_loss(struct sampler *sampler, const struct perf_event_header *record) {
     struct {
         struct perf_event_header header;
-        uint64_t id, count, origin[MAX_ORIGIN_WORDS];
-    } loss;
-    memcpy(&loss, record, MIN(record->size, sizeof(loss)));
-    loss.count = task_records_discount(&sampler->task_records, loss.count);
-    if (loss.count)
-        pass_on(sampler, &loss.header);
+        uint64_t id, count;
+    } *loss = memcpy(xmalloc(record->size), record, record->size);
+    loss->count = task_records_discount(&sampler->task_records, loss->count);
+    if (loss->count)
+        pass_on(sampler, &loss->header);
+    free(loss);
 }
 
 static void take_record(void *context, const struct perf_event_header *record) {

@@ -17,8 +17,7 @@ void emit_diagnostic(struct session *s, const struct strbuf *text) {
         script_page_add_warning(s->options->page, strbuf_text(text), text->len);
     if (!s->options->buffers_fully)
         output_flush(s->out);
-    if (!divert_message(text->data, text->len))
-        write_all(STDERR_FILENO, text->data, text->len);
+    print_message(text->data, text->len);
 }
 
 /* Folded stacks are read by programs, so any other text stays out of them. */

@@ -127,14 +127,15 @@ static bool suits_kprobe_multi(const struct program *program) {
 }
 
 /* An event that a user has defined is no raw tracepoint, though it may share the name of one. */
-static bool is_dynamic_event(const struct point *point) {
-    struct strbuf all = {0};
+static bool is_dynamic_event(struct attachments *a, const struct point *point) {
     struct error none;
+    if (!a->dynamic_events.len) {
+        tracefs_read("dynamic_events", &a->dynamic_events, &none);
+        strbuf_putc(&a->dynamic_events, '\n');
+    }
     char *name = xasprintf(":%s/%s", point->target, point->function);
-    tracefs_read("dynamic_events", &all, &none);
-    bool is_listed = strstr(strbuf_text(&all), name) != NULL;
+    bool is_listed = strstr(a->dynamic_events.data, name) != NULL;
     free(name);
-    strbuf_free(&all);
     return is_listed;
 }
 
@@ -148,7 +149,7 @@ static bool attach_quickly(struct attachments *a, const struct program *program,
     } else if (suits_kprobe_multi(program)) {
         link = link_kprobes;
         type = (struct program_type){BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI};
-    } else if (!program->may_be_raw || is_dynamic_event(&program->points.items[0])) {
+    } else if (!program->may_be_raw || is_dynamic_event(a, &program->points.items[0])) {
         return false;
     }
     size_t links = a->links.len;
@@ -321,5 +322,6 @@ void detach_all(struct attachments *a) {
     free(a->programs);
     vec_free(&a->links);
     vec_free(&a->watches);
+    strbuf_free(&a->dynamic_events);
     *a = (struct attachments){0};
 }

@@ -21,8 +21,9 @@ struct attachments {
     int_vec links;
     VEC(struct watch) watches;
     struct pauses pauses;
-    size_t missing;        /* how many points were left out */
-    struct span failed_at; /* the point of the last failure, if it was one point's */
+    size_t missing;               /* how many points were left out */
+    struct span failed_at;        /* the point of the last failure, if it was one point's */
+    struct strbuf dynamic_events; /* tracefs's list; empty until it has been read */
 };
 
 /* Loads every program, and attaches those that are not driven. An iterator's is the only link. */

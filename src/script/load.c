@@ -131,15 +131,16 @@ static void explain_refusal(struct kernel_object *k, const struct program *progr
     if (k->verbose)
         fputs(log, stderr);
     const char *complaint = last_complaint(log, &instruction);
-    k->was_too_complex = cause == E2BIG || strstr(complaint, "too complex") ||
-                         strstr(complaint, "combined stack size");
+    bool says_too_complex = strstr(complaint, "program is too large") ||
+                            strstr(complaint, "too complex") ||
+                            strstr(complaint, "combined stack size");
+    k->was_too_complex = says_too_complex || cause == E2BIG;
     k->refused_at = instruction < program->code.count
                         ? *(const struct span *)program->code.origins[instruction]
                         : point->span;
     if (blame_privilege(err))
         k->refused_at = (struct span){0};
-    else if (cause == E2BIG && !strstr(complaint, "too large") &&
-             count_maps(&program->code) > MOST_MAPS)
+    else if (k->was_too_complex && !says_too_complex && count_maps(&program->code) > MOST_MAPS)
         fail(err, 0, "split the probe, or join maps into one by another key",
              "%s needs %zu of the kernel's maps, and one probe may have %d", point->name,
              count_maps(&program->code), MOST_MAPS);

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -57,21 +56,6 @@ bool read_number_at(int dir, const char *path, int64_t *out) {
     }
     strbuf_free(&text);
     return ok;
-}
-
-bool write_all(int fd, const void *data, size_t size) {
-    for (const char *next = data; size;) {
-        ssize_t written = write(fd, next, size);
-        if (written >= 0) {
-            next += written;
-            size -= written;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){fd, POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            return false;
-        }
-    }
-    return true;
 }
 
 int open_regular_at(int dir, const char *path, int flags) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/strbuf.h"
+#include "base/write_all.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -15,8 +16,6 @@ bool read_all(int fd, size_t limit, struct strbuf *out);
 bool read_file_at(int dir, const char *path, struct strbuf *out);
 /* Reads a file that holds one decimal number. */
 bool read_number_at(int dir, const char *path, int64_t *out);
-/* Writes everything, through short writes, signals and a descriptor that does not block. */
-bool write_all(int fd, const void *data, size_t size);
 
 /* Opens a file that someone else may have planted: only a regular file, and without blocking. */
 int open_regular_at(int dir, const char *path, int flags);

@@ -121,6 +121,17 @@ static int open_unless_device(const char *path) {
                : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+/* Newer kernels sort their records by name. No flag says so, but the nameless ones then come first,
+ * where a compiler's order soon has a name. */
+static bool is_sorted(struct btf_file *file) {
+    for (uint32_t i = 0; i < LONG_NAMELESS_RUN; i++) {
+        const struct btf_type *record = own_record(file, file->first_id + i);
+        if (!record || record->name_off)
+            return false;
+    }
+    return true;
+}
+
 bool btf_file_open(struct btf_file *file, const char *path, bool trusted, struct error *err) {
     int fd = open_unless_device(path);
     bool loaded = fd >= 0 && load_bytes(file, fd, trusted);
@@ -144,6 +155,7 @@ bool btf_file_open(struct btf_file *file, const char *path, bool trusted, struct
     file->offsets.cap = file->records_size / sizeof(struct btf_type) + 1;
     file->offsets.items = xreallocarray(NULL, file->offsets.cap, sizeof(struct btf_position));
     file->ctypes.arena = file->answers.arena = file->arena;
+    file->is_sorted = is_sorted(file);
     if (!trusted) {
         uint32_t end = index_all(file);
         if (file->indexed_size != file->records_size)
@@ -250,17 +262,6 @@ static void fill_table(struct btf_name_table *table, struct name_walk walk) {
     }
 }
 
-/* Newer kernels sort their records by name. No flag says so, but the nameless ones then come first,
- * where a compiler's order soon has a name. */
-static bool is_sorted(struct btf_file *file) {
-    for (uint32_t i = 0; i < LONG_NAMELESS_RUN; i++) {
-        const struct btf_type *record = own_record(file, file->first_id + i);
-        if (!record || record->name_off)
-            return false;
-    }
-    return true;
-}
-
 static uint32_t find_in_sorted(struct btf_file *file, uint32_t kinds, const char *text) {
     uint32_t id = file->first_id;
     const struct btf_type *record;
@@ -277,7 +278,7 @@ static uint32_t find_in_sorted(struct btf_file *file, uint32_t kinds, const char
 
 uint32_t btf_file_find(struct btf_file *file, enum btf_names kind, const char *text) {
     struct name_walk walk = walk_of(file, kind);
-    if (!walk.enumerators && is_sorted(file))
+    if (!walk.enumerators && file->is_sorted)
         return find_in_sorted(file, walk.kinds, text);
     struct btf_name_table *table = walk.enumerators ? &file->enumerator_names : &file->type_names;
     if (!table->slots && table->records_scanned > SCANS_WORTH_A_TABLE * file->offsets.cap / 2) {

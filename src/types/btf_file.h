@@ -38,6 +38,7 @@ struct btf_file {
     uint32_t first_id;
     VEC(struct btf_position) offsets; /* of the records, only as far as they have been needed */
     uint32_t indexed_size;
+    bool is_sorted; /* by name */
     struct btf_name_table type_names, enumerator_names;
     struct hashmap answers; /* of the scans so far, by kind and name */
     struct hashmap ctypes;  /* by id */

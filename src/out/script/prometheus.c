@@ -24,6 +24,8 @@ struct writer {
     const char **bounds; /* the label that closes each bucket */
     size_t lines;        /* for one set of labels */
     struct series_budget *budget;
+    const string_vec *label_names;
+    struct strbuf labels, work;
 };
 
 static const struct view_style label_style = {.as_label = true};
@@ -70,40 +72,41 @@ static void write_part(struct strbuf *out, const struct datum *part, struct strb
     write_quoted(out, strbuf_text(work));
 }
 
-static void write_labels(struct strbuf *out, const string_vec *names, const struct datum *key,
-                         struct strbuf *work) {
+/* A series of this row alone. Its labels last until the next call. */
+static struct series series_of(struct writer *w, const struct table_row *row) {
+    const string_vec *names = w->label_names;
+    const struct datum *key = &row->key;
     bool is_compound = key->kind == DATUM_TUPLE || key->kind == DATUM_RECORD;
+    strbuf_truncate(&w->labels, 0);
     for (size_t i = 0; i < names->len; i++) {
         const struct datum *part = is_compound && key->size == names->len ? &key->items[i] : key;
         if (i)
-            strbuf_putc(out, ',');
-        strbuf_puts(out, names->items[i]);
-        strbuf_putc(out, '=');
-        write_part(out, part, work);
+            strbuf_putc(&w->labels, ',');
+        strbuf_puts(&w->labels, names->items[i]);
+        strbuf_putc(&w->labels, '=');
+        write_part(&w->labels, part, &w->work);
     }
+    return (struct series){strbuf_text(&w->labels), w->labels.len, row};
 }
 
-static series_vec find_series(const struct metric *metric, const struct table *table,
-                              struct arena *arena) {
-    series_vec all = {arena_array(arena, struct series, table->rows.len)};
+/* Keys that differ can have the same labels, such as two addresses in one function. */
+static series_vec merge_rows(struct writer *w, struct arena *arena) {
+    series_vec all = {arena_array(arena, struct series, w->table->rows.len)};
     struct hashmap by_labels = {.arena = arena};
-    hashmap_reserve(&by_labels, table->rows.len);
-    struct strbuf labels = {0}, work = {0};
-    vec_each (row, &table->rows) {
-        strbuf_truncate(&labels, 0);
-        write_labels(&labels, &metric->labels, &row->key, &work);
-        struct hashmap_entry *entry = hashmap_entry(&by_labels, strbuf_text(&labels), labels.len);
+    hashmap_reserve(&by_labels, w->table->rows.len);
+    vec_each (row, &w->table->rows) {
+        struct series series = series_of(w, row);
+        struct hashmap_entry *entry = hashmap_entry(&by_labels, series.labels, series.labels_len);
         struct series *first = entry->value;
+        series.labels = entry->key;
         if (first) {
-            first->same = arena_copy(arena, &(struct series){.row = row, .same = first->same},
-                                     sizeof(*first));
+            series.same = first->same;
+            first->same = arena_copy(arena, &series, sizeof(series));
         } else {
             entry->value = &all.items[all.len];
-            all.items[all.len++] = (struct series){entry->key, labels.len, row};
+            all.items[all.len++] = series;
         }
     }
-    strbuf_free(&labels);
-    strbuf_free(&work);
     return all;
 }
 
@@ -119,11 +122,7 @@ static void write_sample(const struct writer *w, const char *suffix, const struc
         *at++ = '}';
     }
     *at++ = ' ';
-    if (is_signed && (int64_t)value < 0) {
-        *at++ = '-';
-        value = -value;
-    }
-    at = put_decimal(at, value);
+    at = is_signed ? put_signed(at, (int64_t)value) : put_decimal(at, value);
     *at++ = '\n';
     strbuf_advance(w->out, at - start);
 }
@@ -199,15 +198,17 @@ static void write_within_budget(const struct writer *w, const struct series *ser
         write_totals(w, series, NULL);
 }
 
-static void write_each_row(const struct writer *w, const string_vec *names) {
-    struct strbuf labels = {0}, work = {0};
-    vec_each (row, &w->table->rows) {
-        strbuf_truncate(&labels, 0);
-        write_labels(&labels, names, &row->key, &work);
-        write_within_budget(w, &(struct series){strbuf_text(&labels), labels.len, row});
+static void write_rows(struct writer *w, struct arena *arena) {
+    if (w->table->has_plain_keys) {
+        vec_each (row, &w->table->rows) {
+            struct series series = series_of(w, row);
+            write_within_budget(w, &series);
+        }
+        return;
     }
-    strbuf_free(&labels);
-    strbuf_free(&work);
+    series_vec all = merge_rows(w, arena);
+    vec_each (series, &all)
+        write_within_budget(w, series);
 }
 
 void write_metric(struct strbuf *out, const struct metric *metric, const struct table *table,
@@ -218,7 +219,8 @@ void write_metric(struct strbuf *out, const struct metric *metric, const struct 
                        metric->name,
                        strlen(metric->name),
                        is_counter ? "_total" : "",
-                       .budget = budget};
+                       .budget = budget,
+                       .label_names = &metric->labels};
     const char *type = is_counter                        ? "counter"
                        : table->kind == TABLE_VALUES     ? "gauge"
                        : table->kind == TABLE_HISTOGRAMS ? "histogram"
@@ -227,11 +229,7 @@ void write_metric(struct strbuf *out, const struct metric *metric, const struct 
                   w.suffix, type);
     w.lines = table->kind == TABLE_VALUES ? 1 : table->kind == TABLE_HISTOGRAMS ? 3 : 2;
     w.bounds = bound_labels(table, &w.lines, arena);
-    if (table->has_plain_keys) {
-        write_each_row(&w, &metric->labels);
-        return;
-    }
-    series_vec all = find_series(metric, table, arena);
-    vec_each (series, &all)
-        write_within_budget(&w, series);
+    write_rows(&w, arena);
+    strbuf_free(&w.labels);
+    strbuf_free(&w.work);
 }
