@@ -37,38 +37,52 @@ struct disassembler {
     cs_insn *decoded;
 };
 
+/* The room is for a branch's target, and for "0x" before a number in each operand. */
+_Static_assert(sizeof(((struct instruction *)0)->text) >=
+                   sizeof(((cs_insn *)0)->mnemonic) + sizeof(((cs_insn *)0)->op_str) + 16 +
+                       2 * ARRAY_LEN(((cs_x86 *)0)->operands),
+               "Capstone's texts have grown");
+
+/* cs_malloc makes room for the details only if they have been asked for before. */
+static cs_err start_capstone(struct disassembler *d) {
+    bool is_arm = d->machine == EM_AARCH64;
+    cs_err status = is_arm ? cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &d->handle)
+                           : cs_open(CS_ARCH_X86, d->machine == EM_X86_64 ? CS_MODE_64 : CS_MODE_32,
+                                     &d->handle);
+    if (status == CS_ERR_OK)
+        status = cs_option(d->handle, CS_OPT_DETAIL, CS_OPT_ON);
+    if (status == CS_ERR_OK && !is_arm && !d->intel_syntax)
+        status = cs_option(d->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    if (status == CS_ERR_OK && !(d->decoded = cs_malloc(d->handle)))
+        status = CS_ERR_MEM;
+    return status;
+}
+
 struct disassembler *disassembler_open(int machine, bool intel_syntax, struct error *err) {
     if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64) {
         fail(err, 0, NULL, "only x86 and arm64 code can be disassembled");
         return NULL;
     }
-    csh handle;
-    cs_err status =
-        machine == EM_AARCH64
-            ? cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle)
-            : cs_open(CS_ARCH_X86, machine == EM_X86_64 ? CS_MODE_64 : CS_MODE_32, &handle);
-    if (status != CS_ERR_OK) {
-        fail(err, 0,
-             status == CS_ERR_ARCH
-                 ? "this binary knows only its own CPU's code; the static one knows x86 and arm64"
-                 : NULL,
-             "cannot disassemble %s code: %s", machine == EM_AARCH64 ? "arm64" : "x86",
-             cs_strerror(status));
-        return NULL;
-    }
-    cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
-    if (machine != EM_AARCH64 && !intel_syntax)
-        cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     struct disassembler *d = xmalloc(sizeof(*d));
-    *d = (struct disassembler){machine, intel_syntax, handle, cs_malloc(handle)};
-    return d;
+    *d = (struct disassembler){machine, intel_syntax};
+    cs_err status = start_capstone(d);
+    if (status == CS_ERR_OK)
+        return d;
+    fail(err, 0,
+         status == CS_ERR_ARCH
+             ? "this binary knows only its own CPU's code; the static one knows x86 and arm64"
+             : NULL,
+         "cannot disassemble %s code: %s", machine == EM_AARCH64 ? "arm64" : "x86",
+         cs_strerror(status));
+    disassembler_close(d);
+    return NULL;
 }
 
 void disassembler_close(struct disassembler *d) {
-    if (!d)
-        return;
-    cs_free(d->decoded, 1);
-    cs_close(&d->handle);
+    if (d && d->decoded)
+        cs_free(d->decoded, 1);
+    if (d && d->handle)
+        cs_close(&d->handle);
     free(d);
 }
 
