@@ -56,7 +56,8 @@ $(OUT)/trowel.debug $(OUT)/run-tests $(OUT)/run-bench:
 	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 # No event or sample passes through these folders, so their size matters more than their speed.
-$(foreach folder,cdecl cli lang lower probe,$(OUT)/obj/src/$(folder)/%.o): MODE += $(if $(SANITIZE),,-Os)
+SMALL := cdecl cli lang lower out/page out/terminal probe serve
+$(foreach folder,$(SMALL),$(OUT)/obj/src/$(folder)/%.o): MODE += $(if $(SANITIZE),,-Os)
 
 $(OUT)/obj/%.o: %.c | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)

@@ -9,6 +9,7 @@
 /* By then a thirtieth of a weight is left, at most. */
 enum { MAX_FADINGS = 26 };
 enum { UNNAMED_SIZE = 288 };
+enum { BYTES_OF_A_CALL = 128 /* about, in a tree */, TRUNK_STEP = 64 };
 
 /* The functions at one address: more than one if calls were inlined there. */
 struct site {
@@ -28,6 +29,8 @@ struct stack_table {
     struct hashmap places; /* from a stack, which is the key, to its place in `stacks` plus one */
     counted_stack_vec stacks;
     struct strbuf key;
+    struct hashmap trunks; /* the hashes of the stacks' beginnings, at each TRUNK_STEP frames */
+    uint64_t calls_added, bytes_added;
 };
 
 size_t function_stem_length(const char *name) {
@@ -53,6 +56,7 @@ void stack_table_free(struct stack_table *table) {
     hashmap_free(&table->names);
     hashmap_free(&table->functions);
     hashmap_free(&table->places);
+    hashmap_free(&table->trunks);
     arena_free(&table->site_arena);
     vec_free(&table->stacks);
     strbuf_free(&table->key);
@@ -60,7 +64,10 @@ void stack_table_free(struct stack_table *table) {
 }
 
 static const char *intern(struct stack_table *table, const char *name) {
-    return hashmap_entry(&table->names, name, strlen(name))->key;
+    size_t known = table->names.len;
+    const struct hashmap_entry *entry = hashmap_entry(&table->names, name, strlen(name));
+    table->bytes_added += table->names.len > known ? entry->key_len : 0;
+    return entry->key;
 }
 
 static const struct function *function_of(struct stack_table *table, struct function parts,
@@ -145,6 +152,18 @@ static const struct site *site_of(struct stack_table *table, const struct sample
     return site;
 }
 
+/* At most how many nodes a stack adds to a tree of all of them. */
+static size_t new_calls(struct stack_table *table, const struct stack *stack) {
+    uint64_t trunk[] = {(uintptr_t)stack->thread_name, stack->tid, 0};
+    size_t known = table->trunks.len, left = stack->count;
+    for (; left >= TRUNK_STEP; left -= TRUNK_STEP) {
+        trunk[2] = hash_bytes(&stack->frames[left - TRUNK_STEP], TRUNK_STEP * sizeof(void *));
+        trunk[0] = hash_bytes(trunk, sizeof(trunk));
+        hashmap_put_u64(&table->trunks, trunk[0], table);
+    }
+    return left + TRUNK_STEP * (table->trunks.len - known);
+}
+
 /* Counts a sample towards the stack that is in the table's key. */
 static const struct stack *count_key(struct stack_table *table, const struct sample *sample) {
     struct strbuf *key = &table->key;
@@ -153,6 +172,8 @@ static const struct stack *count_key(struct stack_table *table, const struct sam
     if (!entry->number) {
         vec_push(&table->stacks, (struct counted_stack){(const struct stack *)entry->key});
         entry->number = table->stacks.len;
+        table->bytes_added += key->len;
+        table->calls_added += new_calls(table, (const struct stack *)entry->key);
     }
     struct counted_stack *counted = &table->stacks.items[entry->number - 1];
     weight_add(&counted->weight, (struct weight){1, sample->period});
@@ -203,6 +224,10 @@ const counted_stack_vec *stack_table_stacks(const struct stack_table *table) {
     return &table->stacks;
 }
 
+uint64_t stack_table_calls(const struct stack_table *table) {
+    return table->calls_added + table->bytes_added / BYTES_OF_A_CALL;
+}
+
 /* Removes the entries whose keys' addresses are not in `used`. */
 static void sweep(struct hashmap *map, const struct hashmap *used) {
     VEC(struct hashmap_entry) unused = {0};
@@ -234,6 +259,7 @@ static void forget_unused(struct stack_table *table) {
     sweep(&table->functions, &used);
     sweep(&table->names, &used);
     arena_free(&arena);
+    hashmap_free(&table->trunks);
     arena_free(&table->site_arena);
     table->sites = (struct hashmap){.arena = &table->site_arena};
     processes_forget_ended(machine_processes(table->machine));

@@ -62,6 +62,8 @@ void stack_table_free(struct stack_table *table);
 const struct stack *stack_table_add(struct stack_table *table, const struct sample *sample,
                                     const char *detail);
 const counted_stack_vec *stack_table_stacks(const struct stack_table *table);
+/* About how many nodes a tree of the stacks would have, plus the table's own memory in nodes. */
+uint64_t stack_table_calls(const struct stack_table *table);
 /* For a live view: keeps so many eighths of each period. */
 void stack_table_fade(struct stack_table *table, unsigned eighths);
 /* Frees the stacks that have faded away, and the processes that have ended. */

@@ -63,6 +63,13 @@ void profile_graft(struct profile *profile, const char *label, const struct prof
                    double factor);
 void profile_free(struct profile *profile);
 
+/* With compression a small recording can describe gigabytes of nodes. A real one spends ten bytes
+ * or more on a sample, and its stacks share their beginnings. */
+#define CALL_PATHS_LIMIT "1,048,576 call paths (in a large file, 32 for each byte)"
+static inline uint64_t most_call_paths(uint64_t file_size) {
+    return MAX(1 << 20, 32 * file_size);
+}
+
 /* How a recording is to be turned into a profile. */
 struct profile_options {
     bool by_thread;    /* a root for each thread, rather than for each name */

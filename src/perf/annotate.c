@@ -23,7 +23,8 @@ static void read_samples(struct job *job) {
     job->table = stack_table_new(
         machine,
         (struct stack_options){.by_process = true, .leaves_only = true, .with_instructions = true});
-    recording_read(&job->recording, &(struct recording_visitor){add_sample, .context = job->table});
+    recording_read(&job->recording, &(struct recording_visitor){add_sample, .context = job->table,
+                                                                .stacks = job->table});
     size_t events = job->recording.file.events.len;
     job->by_event = arena_array(&job->arena, sampled_function_vec, events);
     for (struct hotspot_query query = {.filter = job->options->filter}; query.event < events;

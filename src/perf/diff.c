@@ -237,7 +237,8 @@ static bool read_side(struct diff *d, size_t index, struct reading_options readi
     side->by_trace = sort_keys_have(&d->query.keys, KEY_TRACE);
     side->table = stack_table_new(side->recording.machine,
                                   report_stack_options(&d->options->report, &d->query, false));
-    recording_read(&side->recording, &(struct recording_visitor){add_sample, .context = side});
+    recording_read(&side->recording,
+                   &(struct recording_visitor){add_sample, .context = side, .stacks = side->table});
     if (!side->recording.totals.samples)
         notice("%s has no samples", reading.path);
     return true;

@@ -79,7 +79,8 @@ bool profile_read_perfdata(struct input *in, const struct profile_options *optio
         check_event(&recording, options, err);
     if (ok) {
         table = new_table(recording.machine, options);
-        recording_read(&recording, &(struct recording_visitor){add_sample, .context = &table});
+        recording_read(&recording,
+                       &(struct recording_visitor){add_sample, .context = &table, .stacks = table});
         take_event(table, &recording.file.events, options, profile);
 
         profile->host =

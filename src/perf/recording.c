@@ -208,7 +208,7 @@ static bool adds_symbol(const struct perf_event_header *record) {
 }
 
 /* Each fork copies its parent's mappings, so a small file can describe gigabytes. */
-static bool stays_within_limit(struct recording *r, const struct perf_event_header *latest) {
+static bool processes_fit(struct recording *r, const struct perf_event_header *latest) {
     struct processes *processes = machine_processes(r->machine);
     r->symbol_bytes += adds_symbol(latest) ? sizeof(struct symbol) + latest->size : 0;
     if (r->symbol_bytes + processes_size(processes) <= CROWDED_SIZE)
@@ -218,6 +218,12 @@ static bool stays_within_limit(struct recording *r, const struct perf_event_head
         return perfdata_exceeds(&r->file, "96 MB of threads, mappings and symbols at one time");
     r->has_forgotten = true;
     return true;
+}
+
+static bool stacks_fit(struct recording *r, const struct stack_table *stacks) {
+    const struct input *in = r->file.in;
+    return !stacks || stack_table_calls(stacks) <= most_call_paths(MAX(in->size, in->offset)) ||
+           perfdata_exceeds(&r->file, CALL_PATHS_LIMIT);
 }
 
 static void show_progress(struct recording *r) {
@@ -244,7 +250,7 @@ void recording_read(struct recording *r, const struct recording_visitor *visitor
         /* Its size was sound, so the records after it are too. */
         if (!take_record(r, visitor, &item) && !r->bad_records++)
             r->first_bad_offset = item.offset;
-        if (!stays_within_limit(r, item.record))
+        if (!processes_fit(r, item.record) || !stacks_fit(r, visitor->stacks))
             break;
         if (wants_progress && count % RECORDS_PER_GLANCE == 0)
             show_progress(r);

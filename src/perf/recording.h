@@ -1,7 +1,7 @@
 /* A perf.data file as a stream of samples whose frames can be named. */
 #pragma once
 
-#include "analyze/machine.h"
+#include "analyze/stacks.h"
 #include "format/perfdata/reader.h"
 #include "perf/time_ranges.h"
 #include "perf/totals.h"
@@ -49,6 +49,8 @@ struct recording_visitor {
     const int *failure; /* reading stops once this is set; or NULL */
     bool prints;        /* as it goes, so that progress would get in the way on a terminal */
     void *context;
+    const struct stack_table
+        *stacks; /* what `sample` fills, to be kept within its limit; or NULL */
     /* Gets each of the kernel's other records once the machine has applied it; may be NULL. */
     void (*record)(void *context, const struct sample *origin,
                    const struct perf_event_header *record);

@@ -56,7 +56,8 @@ static void read_samples(struct report *r, bool is_interactive) {
         r->options, only_tracepoints && !has_stacks ? "trace" : "comm,dso,symbol", has_stacks);
     r->table = stack_table_new(r->recording.machine,
                                report_stack_options(r->options, &r->query, is_interactive));
-    recording_read(&r->recording, &(struct recording_visitor){add_sample, .context = r});
+    recording_read(&r->recording,
+                   &(struct recording_visitor){add_sample, .context = r, .stacks = r->table});
 }
 
 static void print_heading(const struct recorded_event *event, const struct hotspots *hotspots,

@@ -176,8 +176,9 @@ static void read_all_records(struct reader *r) {
         stack_table_new(recording->machine, (struct stack_options){.unnamed_as_library = true});
     vec_each (event, &recording->file.events)
         r->has_switch_records |= event->attr.context_switch;
-    recording_read(recording, &(struct recording_visitor){add_sample, add_loss,
-                                                          .record = add_record, .context = r});
+    recording_read(recording,
+                   &(struct recording_visitor){add_sample, add_loss, .record = add_record,
+                                               .context = r, .stacks = r->table});
     if (r->timeless)
         timeline_note(r->timeline, "%lu samples have no time, and are left out", r->timeless);
     if (recording->totals.lost)

@@ -6,6 +6,8 @@
 #include "harness/test.h"
 #include "sys/file.h"
 
+#include <zstd.h>
+
 /* Saves the bytes, and makes the file longer by a hole. */
 static void save(const struct strbuf *bytes, size_t hole) {
     int fd = open("recording", O_WRONLY | O_CREAT | O_TRUNC, 0600);
@@ -141,6 +143,37 @@ TEST(jit_code_without_names_takes_no_memory_for_each_sample) {
     strbuf_free(&bytes);
     expect_contains(TROWEL("flame", "-i", "recording", "-o", "-").out, " 600\n");
     expect_peak_memory_below(16);
+}
+
+/* Deep stacks in compressed records, which differ in their leaf or else in their first caller. */
+static void save_distinct_stacks(uint64_t count, bool by_leaf) {
+    struct strbuf out = piped_process("/app", 1), samples = {0};
+    uint64_t frames[MAX_SAMPLE_FRAMES];
+    for (size_t i = 0; i < MAX_SAMPLE_FRAMES; i++)
+        frames[i] = 4200;
+    for (uint64_t stack = 1; stack <= count; stack++) {
+        frames[by_leaf ? 0 : MAX_SAMPLE_FRAMES - 1] = 4200 + stack;
+        record_put_sample(&samples, &sampled, 1,
+                          &(struct sample){.pid = 1, 1, .frames = frames, MAX_SAMPLE_FRAMES});
+        if (stack % 512)
+            continue;
+        char packed[60000];
+        size_t size = ZSTD_compress(packed, sizeof(packed), samples.data, samples.len, 3);
+        strbuf_add(&out, &(struct perf_event_header){RECORD_COMPRESSED, 0, 8 + size}, 8);
+        strbuf_add(&out, packed, size);
+        strbuf_truncate(&samples, 0);
+    }
+    save(&out, 0);
+}
+
+TEST(a_small_perf_data_cannot_describe_gigabytes_of_stacks) {
+    const char *limit = "more than 1,048,576 call paths";
+    save_distinct_stacks(512, false);
+    expect_outcome(TROWEL("report", "-i", "recording"), 0, "");
+    save_distinct_stacks(2048, false);
+    expect_outcome(TROWEL("report", "-i", "recording"), 2, limit);
+    save_distinct_stacks(2048, true);
+    expect_outcome(TROWEL("report", "-i", "recording"), 0, "");
 }
 
 static struct result script_of_builds(size_t count) {

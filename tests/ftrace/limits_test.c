@@ -7,6 +7,7 @@
 #include "sys/file.h"
 
 #include <zlib.h>
+#include <zstd.h>
 
 #define PUT(out, type, value) strbuf_add(out, &(type){value}, sizeof(type))
 #define PUT_WORD(out, word) strbuf_add(out, word, sizeof(word))
@@ -37,11 +38,15 @@ static struct strbuf file_start(const char *version) {
     return out;
 }
 
-static struct result report_of(struct strbuf *bytes, const char *flag) {
+static void save(struct strbuf *bytes) {
     int fd = open("trace.dat", O_WRONLY | O_CREAT | O_TRUNC, 0600);
     expect(write_all(fd, bytes->data, bytes->len));
     close(fd);
     strbuf_free(bytes);
+}
+
+static struct result report_of(struct strbuf *bytes, const char *flag) {
+    save(bytes);
     return TROWEL("ftrace", "report", flag);
 }
 
@@ -164,6 +169,65 @@ TEST(a_list_of_symbols_that_cannot_be_unpacked_is_damage) {
     struct result r = list_symbols(10);
     expect_status(&r, 2);
     expect_contains(r.err, "is damaged");
+}
+
+static uint64_t put_section(struct strbuf *out, uint64_t id_and_flags, struct strbuf content) {
+    uint64_t start = out->len;
+    PUT(out, uint64_t, id_and_flags);
+    put_text(out, content, 8);
+    return start;
+}
+
+/* One chunk of pages, each with a stack of 500 frames that shares no caller with another. */
+static struct strbuf packed_stacks(uint64_t count) {
+    struct strbuf pages = {0}, out = {0};
+    for (uint64_t stack = 1; stack <= count; stack++) {
+        strbuf_add(&pages, (uint32_t[]){0, 0, 4016, 0, 0, 4012, 1, 1}, 32);
+        for (int frame = 0; frame < 500; frame++)
+            PUT(&pages, uint64_t, frame < 499 ? 0x10 : stack);
+        strbuf_repeat(&pages, 0, 4096 - 4032);
+    }
+    char packed[60000];
+    size_t size = ZSTD_compress(packed, sizeof(packed), pages.data, pages.len, 3);
+    strbuf_add(&out, (uint32_t[]){1, size, pages.len}, 12);
+    strbuf_add(&out, packed, size);
+    return out;
+}
+
+static struct result flame_of_stacks(uint64_t count) {
+    struct strbuf out = file_start("7"), formats = {0}, format = {0}, options = {0};
+    PUT_WORD(&out, "zstd\0");
+    size_t link = out.len;
+    PUT(&out, uint64_t, 0);
+    strbuf_puts(&format, "name: kernel_stack\nID: 1\nformat:\n"
+                         "\tfield:u16 common_type;\toffset:0;\tsize:2;\n\n"
+                         "\tfield:u64 caller[8];\toffset:8;\tsize:64;\n\nprint fmt: \"\"\n");
+    PUT(&formats, uint32_t, 1);
+    put_text(&formats, format, 8);
+    uint16_t id = TRACEDAT_FIRST_PART + TRACING_FTRACE_FORMATS;
+    PUT(&options, uint16_t, id);
+    PUT(&options, uint32_t, 8);
+    PUT(&options, uint64_t, put_section(&out, id, formats));
+
+    uint64_t data = put_section(&out, TRACEDAT_BUFFER | 1 << 16, packed_stacks(count));
+    PUT(&options, uint16_t, TRACEDAT_BUFFER);
+    PUT(&options, uint32_t, 38);
+    PUT(&options, uint64_t, data);
+    PUT_WORD(&options, "\0");                           /* the instance and the clock */
+    strbuf_add(&options, (uint32_t[]){4096, 1, 0}, 12); /* the page's size, and CPU 0 alone */
+    strbuf_add(&options, (uint64_t[]){data + 16, out.len - data - 16}, 16);
+    strbuf_add(&options, (uint16_t[7]){TRACEDAT_DONE, 8}, 14);
+    uint64_t list = put_section(&out, TRACEDAT_DONE, options);
+    memcpy(out.data + link, &list, sizeof(list));
+    save(&out);
+    return TROWEL("flame", "-i", "trace.dat", "-o", "out.folded");
+}
+
+TEST(a_small_trace_dat_cannot_describe_gigabytes_of_stacks) {
+    struct result r = flame_of_stacks(2000);
+    expect_status(&r, 0);
+    expect_contains(r.err, "(2000 samples)");
+    expect_outcome(flame_of_stacks(4000), 2, "", "1,048,576 call paths");
 }
 
 TEST(a_recording_that_shrinks_while_it_is_read_is_damaged) {

@@ -51,7 +51,8 @@ static void add_stack(struct builder *builder, const struct trace_event *event) 
     profile_add(builder->profile, node, 1);
 }
 
-static void add_events(struct builder *builder, struct merge *merge, bool of_graph) {
+static void add_events(struct builder *builder, struct tracedat *file, struct merge *merge,
+                       bool of_graph) {
     struct calls *calls = calls_new();
     struct call call;
     for (const struct trace_event *event; (event = merge_next(merge));) {
@@ -59,6 +60,10 @@ static void add_events(struct builder *builder, struct merge *merge, bool of_gra
             add_call(builder, &call);
         else if (!of_graph && event->type && streq(event->type->name, "kernel_stack"))
             add_stack(builder, event);
+        if (builder->profile->nodes.len > most_call_paths(file->whole.size)) {
+            tracedat_exceeds(file, CALL_PATHS_LIMIT);
+            break;
+        }
     }
     calls_free(calls);
 }
@@ -71,7 +76,7 @@ static bool add_file(const char *path, struct builder builder, bool of_graph, bo
         return false;
     struct merge *merge = tracedat_events(file);
     builder.data = file->data;
-    add_events(&builder, merge, of_graph);
+    add_events(&builder, file, merge, of_graph);
     *found = builder.frames.len;
     uint64_t lost = stats_lost_events(strbuf_text(&file->stats));
     if (lost && *found)
