@@ -33,6 +33,7 @@ TEST_SOURCES := $(call sources_in,tests)
 BENCH_SOURCES := $(call sources_in,bench)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c tests/workloads/*.cc)
 WORKLOADS := $(patsubst tests/%,$(BUILD)/%,$(basename $(WORKLOAD_SOURCES)))
+MAIN := $(call objects_of,src/cli/main.c packaging/library_memory.c)
 LIBRARY := $(call objects_of,$(filter-out src/cli/main.c,$(SOURCES)))
 
 .PHONY: all test-programs tests bench tidy clean
@@ -49,11 +50,12 @@ include $(wildcard src/*/rules.mk tests/*/rules.mk) packaging/rules.mk
 $(OUT)/trowel: $(OUT)/trowel.debug
 	$(OBJCOPY) --strip-all --add-gnu-debuglink=$< $< $@
 
-$(OUT)/trowel.debug: $(call objects_of,src/cli/main.c packaging/slim.c) $(LIBRARY)
+$(OUT)/trowel.debug $(OUT)/trowel-static: WRAPS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+$(OUT)/trowel.debug: $(MAIN) $(call objects_of,packaging/slim.c) $(LIBRARY)
 $(OUT)/run-tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY)
 $(OUT)/run-bench: $(call objects_of,$(BENCH_SOURCES)) $(LIBRARY)
 $(OUT)/trowel.debug $(OUT)/run-tests $(OUT)/run-bench:
-	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) $(WRAPS) -o $@ $^ $(LDLIBS)
 
 # No event or sample passes through these folders, so their size matters more than their speed.
 SMALL := cdecl cli lang lower out/page out/terminal probe serve

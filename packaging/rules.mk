@@ -8,8 +8,8 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 PROGRAM ?= $(OUT)/trowel
 
 WRAPPED := getpwnam dlopen getaddrinfo getservbyname getprotobynumber
-$(OUT)/trowel-static: $(call objects_of,src/cli/main.c packaging/static.c) $(LIBRARY)
-	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) -static-pie -s $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
+$(OUT)/trowel-static: $(MAIN) $(call objects_of,packaging/static.c) $(LIBRARY)
+	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) $(WRAPS) -static-pie -s $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
 		$(STATIC_LIBS:%=-l%) -lm
 
 $(OUT)/man/trowel.1: $(OUT)/trowel

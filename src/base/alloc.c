@@ -3,11 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+void out_of_memory(void) {
+    fputs("trowel: out of memory\n", stderr);
+    exit(EXIT_FAILURE);
+}
+
 static void *checked(void *memory) {
-    if (!memory) {
-        fputs("trowel: out of memory\n", stderr);
-        exit(2);
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 

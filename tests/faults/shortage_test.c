@@ -113,6 +113,21 @@ FAULT(few_descriptors_are_named_by, 0, "") {
 FAULT(little_memory_is_named_by, 0, "") {
     try_limits(meter, "as", 8 << 20, 2 << 20, "out of memory|Cannot allocate memory");
 }
+
+TEST(little_memory_for_debug_information_is_an_error) {
+    MUST("trowel record -g -e page-faults -c 1 -- workloads/getppid 1");
+    const char *report = "trowel report -g none -s srcline";
+    const char *right = shell("%s", report).out;
+    for (int kb = 9000;; kb += 250 + kb / 64) {
+        struct result r = shell("prlimit --as=%d %s", kb << 10, report);
+        if (r.status == 0) {
+            expect_text(r.out, right);
+            return;
+        }
+        if (r.status != 127)
+            expect_error(&r, "out of memory|Cannot allocate memory");
+    }
+}
 #endif
 
 static void set_second_cpu(bool is_online) {
