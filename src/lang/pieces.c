@@ -2,12 +2,15 @@
 
 #include "lang/parser.h"
 
+enum { MAX_PIECES = 1 << 19 };
+
 struct cutter {
     struct parser parser;
     struct arena *arena;
     piece_vec *pieces;
     VEC(size_t) open; /* the brackets that are not closed yet */
     const char *done; /* the end of the last piece */
+    size_t comments;
     bool is_lost;
 };
 
@@ -26,8 +29,12 @@ static const char *copy_lines(struct arena *arena, const char *start, const char
     return copy;
 }
 
+static bool is_too_long(const struct cutter *k) {
+    return k->pieces->len + k->comments > MAX_PIECES;
+}
+
 static void take_comments(struct cutter *k, struct piece *piece, const char *limit) {
-    for (const char *at = k->done; at < limit;) {
+    for (const char *at = k->done; at < limit && !is_too_long(k);) {
         if (*at != '/') {
             piece->newlines_before += *at == '\n' || (*at == '\r' && at[1] != '\n');
             at++;
@@ -36,6 +43,7 @@ static void take_comments(struct cutter *k, struct piece *piece, const char *lim
         const char *end = at[1] == '/' ? at + strcspn(at, "\r\n") : strstr(at + 2, "*/") + 2;
         vec_push_in(k->arena, &piece->comments,
                     (struct comment){copy_lines(k->arena, at, end), piece->newlines_before});
+        k->comments++;
         piece->newlines_before = 0;
         at = end;
     }
@@ -50,6 +58,7 @@ static struct piece *take(struct cutter *k, const char *end, enum gap gap) {
     struct piece piece = {copy_lines(k->arena, next_text(k), end), .gap = gap};
     take_comments(k, &piece, next_text(k));
     vec_push_in(k->arena, k->pieces, piece);
+    k->is_lost |= is_too_long(k);
     k->done = k->parser.lexer.next = end;
     k->parser.token = lexer_next(&k->parser.lexer);
     return &vec_last(k->pieces);
@@ -101,7 +110,7 @@ static void take_bracketed(struct cutter *k, const char *opener, enum gap gap) {
 }
 
 static void take_probe(struct cutter *k) {
-    for (bool goes_on = true; goes_on;) {
+    for (bool goes_on = true; goes_on && !k->is_lost;) {
         take_verbatim(k, parser_point_end(&k->parser, next_text(k)));
         if ((goes_on = at(k, ",")))
             take_token(k, GAP_NONE);
@@ -140,7 +149,8 @@ static void take_item(struct cutter *k) {
         take_probe(k);
 }
 
-bool cut_into_pieces(struct compiler *c, const struct source *source, piece_vec *out) {
+bool cut_into_pieces(struct compiler *c, const struct source *source, piece_vec *out,
+                     struct error *err) {
     const char *start = source->text + wide_blank_length(source->text);
     struct cutter k = {
         {c, .lexer = {c, source, start, .keeps_defines = true}}, c->arena, out, .done = start};
@@ -150,5 +160,10 @@ bool cut_into_pieces(struct compiler *c, const struct source *source, piece_vec 
     while (!k.is_lost && k.parser.token.kind != TOKEN_END)
         take_item(&k);
     take(&k, next_text(&k), GAP_LINE);
-    return !k.is_lost;
+    if (is_too_long(&k))
+        return fail(err, 0, "move a part into a file of its own, and import that",
+                    "cannot lay out %s, as it has more than %d tokens and comments", source->name,
+                    MAX_PIECES);
+    return !k.is_lost || fail(err, 0, "move the brackets out of the #define",
+                              "cannot lay out %s, as its brackets do not pair up", source->name);
 }

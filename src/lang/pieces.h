@@ -31,7 +31,8 @@ struct piece {
 typedef VEC(struct piece) piece_vec;
 
 /* Cuts a script up, ending with an empty piece. Sets the gaps and roles that the top level of the
- * grammar decides, and leaves the other gaps at GAP_SPACE. False if the brackets do not pair up. */
-bool cut_into_pieces(struct compiler *c, const struct source *source, piece_vec *out);
+ * grammar decides, and leaves the other gaps at GAP_SPACE. */
+bool cut_into_pieces(struct compiler *c, const struct source *source, piece_vec *out,
+                     struct error *err);
 
 bool piece_is(const struct piece *piece, const char *text);

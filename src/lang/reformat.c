@@ -262,12 +262,12 @@ static void write_pieces(struct writer *w, const struct piece *piece, const stru
     }
 }
 
-bool reformat_script(const struct source *source, struct strbuf *out) {
+bool reformat_script(const struct source *source, struct strbuf *out, struct error *err) {
     struct arena arena = {0};
     struct compiler compiler = {&arena};
     piece_vec pieces = {0};
-    bool is_paired = cut_into_pieces(&compiler, source, &pieces);
-    if (is_paired) {
+    bool ok = cut_into_pieces(&compiler, source, &pieces, err);
+    if (ok) {
         struct writer w = {out, pieces.items, out->len, out->len};
         struct margins margins = {0, CONTINUATION};
         choose_gaps(pieces.items, NULL, &vec_last(&pieces));
@@ -276,5 +276,5 @@ bool reformat_script(const struct source *source, struct strbuf *out) {
         start_line(&w, 1, 0);
     }
     arena_free(&arena);
-    return is_paired;
+    return ok;
 }

@@ -45,6 +45,19 @@ TEST(a_script_is_limited_in_size) {
     expect_limits(growths, ARRAY_LEN(growths));
 }
 
+TEST(a_script_to_lay_out_is_limited) {
+    MUST("{ echo 'BEGIN {'; yes ';' | head -500000; echo '}'; } >within.bt");
+    expect_contains(shell("trowel --fmt within.bt | tail -1").out, "}");
+    static const char *const pieces[] = {";", "//"};
+    for (size_t i = 0; i < ARRAY_LEN(pieces); i++) {
+        MUST("{ echo 'BEGIN {'; yes '%s' | head -4000000; echo '}'; } >past.bt", pieces[i]);
+        struct result r = TROWEL("--fmt", "past.bt");
+        expect_status(&r, 1);
+        expect_contains(r.err, "more than 524288 tokens and comments");
+    }
+    expect_peak_memory_below(256);
+}
+
 TEST(a_script_is_limited_in_its_names_and_strings) {
     static const struct growth growths[] = {
         {"BEGIN { $", "a", " = 1; }", 65535, 65536, "longer than 64 KB"},

@@ -7,8 +7,9 @@
 
 static char *reformatted(const char *text) {
     struct strbuf out = {0};
-    expect_that(reformat_script(&(struct source){"test", text, strlen(text)}, &out),
-                "cannot lay out %s", text);
+    expect_that(
+        reformat_script(&(struct source){"test", text, strlen(text)}, &out, &(struct error){0}),
+        "cannot lay out %s", text);
     return strbuf_take(&out);
 }
 
@@ -97,7 +98,8 @@ TEST(fmt_keeps_comments_and_c) {
 TEST(fmt_gives_up_on_brackets_inside_defines) {
     const char *script = "#define CLOSE }\nBEGIN { exit(); CLOSE\nEND {}";
     struct strbuf out = {0};
-    expect(!reformat_script(&(struct source){"test", script, strlen(script)}, &out));
+    expect(!reformat_script(&(struct source){"test", script, strlen(script)}, &out,
+                            &(struct error){0}));
 }
 
 TEST(fmt_is_stable_and_changes_only_blanks_in_real_scripts) {

@@ -20,12 +20,6 @@ struct job {
     struct error *err;
 };
 
-static bool reformat(struct job *job, const struct source *source) {
-    return reformat_script(source, &job->out.buf) ||
-           fail(job->err, 0, "move the brackets out of the #define",
-                "cannot lay out %s, as its brackets do not pair up", source->name);
-}
-
 static void add_to_page(void *page, const char *text, size_t size) {
     script_page_add_text(page, text, size);
 }
@@ -56,7 +50,7 @@ static int compile_and_run(struct job *job, struct compilation *c, const struct 
     if (!compile_parse(c, source))
         return STATUS_BAD_SCRIPT;
     if (r->task == TASK_REFORMAT)
-        return reformat(job, source) ? 0 : STATUS_BAD_SCRIPT;
+        return reformat_script(source, &job->out.buf, job->err) ? 0 : STATUS_BAD_SCRIPT;
     if (!compile_expand(c))
         return STATUS_BAD_SCRIPT;
     if (r->task == TASK_LIST) {

@@ -96,7 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct compilation c;
     compilation_start(&c, &arena, &host, &options);
     if (compile_parse(&c, &source)) {
-        reformat_script(&source, &c.dump);
+        reformat_script(&source, &c.dump, &(struct error){0});
         if (compile_expand(&c) && compile_check(&c))
             compile_lower(&c, size % 2);
     }
