@@ -1,5 +1,6 @@
 #include "model/profile.h"
 
+#include "base/error.h"
 #include "base/strbuf.h"
 
 static uint32_t intern(struct profile *profile, struct profile_frame frame) {
@@ -49,14 +50,23 @@ static struct profile_node *weighable(struct profile *profile, uint32_t node) {
     return &profile->nodes.items[node];
 }
 
+static uint64_t part_that_fits(struct profile *profile, uint64_t total, uint64_t weight) {
+    if (weight <= UINT64_MAX - total)
+        return weight;
+    if (!profile->has_overflowed)
+        notice("the counts add up to more than 64 bits hold, so the last ones were cut");
+    profile->has_overflowed = true;
+    return UINT64_MAX - total;
+}
+
 void profile_add(struct profile *profile, uint32_t node, uint64_t weight) {
-    weight = MIN(weight, UINT64_MAX - profile->total);
+    weight = part_that_fits(profile, profile->total, weight);
     weighable(profile, node)->weight += weight;
     profile->total += weight;
 }
 
 void profile_add_before(struct profile *profile, uint32_t node, uint64_t weight) {
-    weight = MIN(weight, UINT64_MAX - profile->total_before);
+    weight = part_that_fits(profile, profile->total_before, weight);
     weighable(profile, node)->before += weight;
     profile->total_before += weight;
     profile->is_differential = true;

@@ -42,6 +42,7 @@ struct profile {
     VEC(struct profile_frame) frames;
     VEC(struct profile_node) nodes;
 
+    bool has_overflowed;
     struct hashmap frame_ids, node_ids;
     struct arena arena;
 };

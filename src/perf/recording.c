@@ -95,7 +95,7 @@ bool recording_open(struct recording *r, const struct reading_options *options, 
     if (!perfdata_open(&r->file, in, err))
         return false;
     r->machine = machine_new(PROCESSES_RECORDED);
-    machine_modules(r->machine)->symfs = options->symfs;
+    machine_modules(r->machine)->files.symfs = options->symfs;
     raise_descriptor_limit(); /* each file that names a frame is held open */
     machine_expect_kernel(r->machine, &(struct build_id){0},
                           perfdata_text(&r->file, FEATURE_OS_RELEASE));
@@ -207,7 +207,7 @@ static bool adds_symbol(const struct perf_event_header *record) {
             (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
 }
 
-/* Each fork copies its parent's mappings, so a small file can describe gigabytes. */
+/* Each fork inherits its parent's mappings, so a small file can describe gigabytes. */
 static bool processes_fit(struct recording *r, const struct perf_event_header *latest) {
     struct processes *processes = machine_processes(r->machine);
     r->symbol_bytes += adds_symbol(latest) ? sizeof(struct symbol) + latest->size : 0;

@@ -82,9 +82,28 @@ void mappings_under(const struct mappings *set, const struct mapping *mapping, m
     append_under(&set->recent, mapping, out);
 }
 
+void mappings_inherit(struct mappings *set, struct mappings *parent) {
+    vec_each (mapping, &parent->recent)
+        vec_push(&set->recent, *mapping);
+    if (parent->settled.len < FEW_MAPPINGS) {
+        vec_each (mapping, &parent->settled)
+            vec_push(&set->settled, *mapping);
+        return;
+    }
+    if (!parent->sharers)
+        *(parent->sharers = xmalloc(sizeof(*parent->sharers))) = 1;
+    ++*parent->sharers;
+    set->sharers = parent->sharers;
+    set->settled = parent->settled;
+}
+
 void mappings_free(struct mappings *set) {
-    vec_free(&set->settled);
+    if (!set->sharers || --*set->sharers == 0) {
+        vec_free(&set->settled);
+        free(set->sharers);
+    }
     vec_free(&set->recent);
+    *set = (struct mappings){0};
 }
 
 bool mapping_decode(const struct perf_event_header *record, pid_t *pid, struct mapping *mapping,

@@ -17,6 +17,7 @@ typedef VEC(struct mapping) mapping_vec;
  * `recent`, which lies over it, so that an insertion does not move them all. Start from {0}. */
 struct mappings {
     mapping_vec settled, recent;
+    size_t *sharers; /* of a long `settled`, which a fork does not copy; or NULL */
 };
 
 /* The one that holds an address, or NULL. */
@@ -27,6 +28,9 @@ void mappings_insert(struct mappings *set, struct mapping mapping);
 void mappings_under(const struct mappings *set, const struct mapping *mapping, mapping_vec *out);
 /* All of them, in order. */
 const mapping_vec *mappings_list(struct mappings *set);
+/* Makes an empty set the same as the parent's. */
+void mappings_inherit(struct mappings *set, struct mappings *parent);
+/* Leaves it empty. */
 void mappings_free(struct mappings *set);
 
 /* What follows the header of any of the kernel's records. */

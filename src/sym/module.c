@@ -9,9 +9,10 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-struct module *module_new(const struct module_id *id, enum module_kind kind, const char *symfs) {
+struct module *module_new(const struct module_id *id, enum module_kind kind,
+                          struct recorded_files *files) {
     struct module *module = xmalloc(sizeof(*module));
-    *module = (struct module){*id, kind, .symfs = symfs};
+    *module = (struct module){*id, kind, .files = files};
     module->id.path = xstrdup(id->path);
     if (kind == MODULE_JIT)
         module->jit = jit_map_new(module->id.path);
@@ -21,7 +22,7 @@ struct module *module_new(const struct module_id *id, enum module_kind kind, con
 void module_free(struct module *module) {
     if (module->unwind_table)
         module->free_unwind_table(module->unwind_table);
-    elf_close(module->elf);
+    elf_close(module->holder ? NULL : module->elf);
     jit_map_free(module->jit);
     symtab_free(&module->recorded);
     free((char *)module->id.path);
@@ -94,12 +95,41 @@ static int open_cached_copy(const struct build_id *id) {
     return fd;
 }
 
+/* As adopt, but the file belongs to a module that all its names share. */
+static bool adopt_shared(struct module *module, int fd, const char *root) {
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) != 0) {
+        close_if_open(fd);
+        return false;
+    }
+    uint64_t key[] = {info.st_dev, info.st_ino};
+    struct hashmap_entry *entry = hashmap_entry(&module->files->by_inode, key, sizeof(key));
+    struct module *holder = entry->value;
+    if (holder) {
+        close(fd);
+    } else {
+        holder = entry->value = module_new(&(struct module_id){module->id.path}, MODULE_FILE, NULL);
+        holder->sought_elf = true;
+        adopt(holder, fd, root, false);
+    }
+    if (!holder->elf)
+        return false;
+    module->is_mismatched = module->id.build_id.size &&
+                            !build_id_equal(&module->id.build_id, elf_build_id(holder->elf));
+    if (module->is_mismatched)
+        return false;
+    module->holder = holder;
+    module->elf = holder->elf;
+    return true;
+}
+
 static void open_recorded_file(struct module *module) {
     if (module->id.path[0] != '/')
         return;
-    char *path = xasprintf("%s%s", module->symfs ? module->symfs : "", module->id.path);
-    if (!adopt(module, open_regular_at(AT_FDCWD, path, O_RDONLY), module->symfs, false))
-        adopt(module, open_cached_copy(&module->id.build_id), NULL, false);
+    const char *symfs = module->files->symfs;
+    char *path = xasprintf("%s%s", symfs ? symfs : "", module->id.path);
+    if (!adopt_shared(module, open_regular_at(AT_FDCWD, path, O_RDONLY), symfs))
+        adopt_shared(module, open_cached_copy(&module->id.build_id), NULL);
     free(path);
 }
 

@@ -2,6 +2,7 @@
  * A place in a file or the vDSO is a file offset; in the other two it is the address itself. */
 #pragma once
 
+#include "base/hashmap.h"
 #include "sym/elf.h"
 #include "sym/symtab.h"
 
@@ -14,6 +15,12 @@ struct module_id {
     uint64_t inode;
 };
 
+/* The files that recordings name. Each is read once, by however many paths it is reached. */
+struct recorded_files {
+    const char *symfs;       /* the folder below which they are, or NULL */
+    struct hashmap by_inode; /* to the module that holds the file */
+};
+
 struct module {
     struct module_id id;
     enum module_kind kind;
@@ -24,19 +31,22 @@ struct module {
     /* What a recording brought along. It is asked before the module itself. */
     struct symtab recorded;
 
+    struct module *holder; /* of its file and its unwind table, once module_elf is asked; or NULL */
+
     /* The unwinder's cache, and how to free it. */
     struct unwind_table *unwind_table;
     void (*free_unwind_table)(struct unwind_table *table);
 
     /* The rest is private. */
-    const char *symfs;
+    struct recorded_files *files;
     struct elf_file *elf;
     bool sought_elf;
     struct jit_map *jit;
 };
 
-/* `symfs`, which is not copied, goes before the path when the file is opened; or is NULL. */
-struct module *module_new(const struct module_id *id, enum module_kind kind, const char *symfs);
+/* `files` must outlive the module. */
+struct module *module_new(const struct module_id *id, enum module_kind kind,
+                          struct recorded_files *files);
 void module_free(struct module *module);
 
 /* Gets hold of the file while a process still maps it at [start, end). */

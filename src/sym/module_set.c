@@ -22,7 +22,7 @@ struct module *module_set_get(struct module_set *set, const struct module_id *id
     struct hashmap_entry *entry = hashmap_entry(&set->by_id, key, strlen(key));
     free(key);
     if (!entry->value) {
-        struct module *module = module_new(id, kind_of(id->path), set->symfs);
+        struct module *module = module_new(id, kind_of(id->path), &set->files);
         const struct build_id *expected = hashmap_get_str(&set->builds_by_path, id->path);
         if (expected && !id->build_id.size)
             module->id.build_id = *expected;
@@ -77,7 +77,10 @@ void module_set_free(struct module_set *set) {
         free(entry->value);
     vec_each (module, &set->list)
         module_free(*module);
+    hashmap_each (entry, &set->files.by_inode)
+        module_free(entry->value);
     hashmap_free(&set->by_id);
     hashmap_free(&set->builds_by_path);
+    hashmap_free(&set->files.by_inode);
     vec_free(&set->list);
 }

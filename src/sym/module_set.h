@@ -6,8 +6,8 @@
 
 struct module_set {
     VEC(struct module *) list; /* in the order in which they were met */
-    const char *symfs;         /* the folder below which a recording's files are, or NULL */
-    size_t size;               /* about how many bytes all that were ever added take */
+    struct recorded_files files;
+    size_t size; /* about how many bytes all that were ever added take */
     /* The rest is private. */
     struct hashmap by_id, builds_by_path;
 };

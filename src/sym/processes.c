@@ -80,6 +80,7 @@ static struct task *task_of(struct processes *all, pid_t id) {
 
 /* Mappings */
 
+/* What is shared counts for each, as each may come to need a copy. */
 static size_t slots_of(const struct task *task) {
     return task->mappings.settled.cap + task->mappings.recent.cap;
 }
@@ -105,7 +106,8 @@ static void retire_all(struct processes *all, struct task *task) {
         vec_push(&task->former, list->items[i]);
         trim_former(&task->former);
     }
-    task->mappings.settled.len = 0;
+    all->mapping_slots -= slots_of(task);
+    mappings_free(&task->mappings);
 }
 
 static void insert(struct processes *all, struct task *task, struct mapping mapping) {
@@ -271,10 +273,7 @@ static void apply_fork(struct processes *all, const struct perf_event_header *re
     if (pid == parent_pid || pid != task->id || record->misc & PERF_RECORD_MISC_FORK_EXEC)
         return;
     retire_all(all, task);
-    const mapping_vec *inherited = list_mappings(all, task_of(all, parent_pid));
-    all->mapping_slots -= slots_of(task);
-    vec_each (mapping, inherited)
-        vec_push(&task->mappings.settled, *mapping);
+    mappings_inherit(&task->mappings, &task_of(all, parent_pid)->mappings);
     all->mapping_slots += slots_of(task);
 }
 

@@ -21,11 +21,12 @@ static void free_table(struct unwind_table *table) {
 }
 
 static struct unwind_table *table_of(struct module *module) {
+    struct elf_file *elf = module_elf(module);
+    module = module->holder ? module->holder : module;
     if (module->unwind_table)
         return module->unwind_table;
     struct unwind_table *table = module->unwind_table = xcalloc(1, sizeof(*table));
     module->free_unwind_table = free_table;
-    struct elf_file *elf = module_elf(module);
     struct elf_section note;
     elf_section(elf, ".eh_frame", &table->eh_frame.frames);
     elf_section(elf, ".eh_frame_hdr", &table->eh_frame.header);
@@ -54,7 +55,7 @@ static const struct unwind_row outermost = {ROW_OUTERMOST}, gap = {ROW_GAP},
                                frame_pointer = {ROW_FRAME_POINTER};
 
 static const struct unwind_row *work_out(struct module *module, uint64_t place) {
-    struct unwind_table *table = module->unwind_table;
+    struct unwind_table *table = table_of(module);
     struct elf_file *elf = module_elf(module);
     struct cfi_row full;
     uint64_t address;

@@ -135,6 +135,37 @@ TEST(only_the_processes_that_live_at_one_time_are_limited) {
     expect_contains(r.out, "(/app)");
 }
 
+TEST(a_file_is_read_once_by_however_many_paths) {
+    MUST("seq 20000 | sed 's/.*/.type f&,%%function; f&: nop/' >many.s && "
+         "cc -shared -nostdlib -Wl,-z,noseparate-code -o many.so many.s");
+    struct strbuf bytes = piped_process("/app", 0), path = {0};
+    for (pid_t pid = 1; pid <= 500; pid++) {
+        strbuf_putc(&path, '/');
+        record_put_mapping(
+            &bytes, &(struct perf_event_attr){0}, pid, (struct mapping){4096, 8192, 8192},
+            &(struct module_id){xasprintf("%s%s/many.so", path.data, getcwd(NULL, 0))});
+        put_sample(&bytes, 1, pid, pid, 1);
+    }
+    expect_int(count_matches(script_of(bytes, 0).out, " f[0-9]+\\+?"), 500);
+    expect_peak_memory_below(64);
+}
+
+TEST(a_fork_and_its_parent_each_keep_their_own_of_many_mappings) {
+    struct strbuf bytes = piped_process("/app", 4096);
+    put_task(&bytes, PERF_RECORD_FORK, 2, 2, 1);
+    put_task(&bytes, PERF_RECORD_FORK, 3, 3, 1);
+    for (uint64_t page = 1; page <= 1000; page++) /* enough to be merged */
+        record_put_mapping(&bytes, &(struct perf_event_attr){0}, 1,
+                           (struct mapping){4096 * page, 4096 * (page + 1)},
+                           &(struct module_id){"/parent"});
+    record_put_mapping(&bytes, &(struct perf_event_attr){0}, 2, (struct mapping){4096, 8192},
+                       &(struct module_id){"/child"});
+    for (pid_t pid = 1; pid <= 3; pid++)
+        put_sample(&bytes, 1, pid, pid, 1);
+    expect_match(script_of(bytes, 0).out,
+                 "\\(/parent\\)\n\n:2 .*\n.*\\(/child\\)\n\n:3 .*\n.*\\(/app\\)");
+}
+
 TEST(jit_code_without_names_takes_no_memory_for_each_sample) {
     struct strbuf bytes = piped_process("//anon", 1);
     for (int i = 0; i < 600; i++)
@@ -301,4 +332,11 @@ TEST(folded_stacks_are_limited_in_depth_and_length) {
     expect_outcome(flame_of("a;", 65536), 1, "line 1 has more than 65536 frames");
     expect_outcome(flame_of("a;", 9 << 20), 0, "left out a line that is longer than the limit");
     expect_text(load_file("out.folded"), "other 2\n");
+}
+
+TEST(counts_past_64_bits_are_cut_and_that_is_said) {
+    save_file("recording", "a 9223372036854775807\nb 9223372036854775807\nc 5\n");
+    struct result r = TROWEL("flame", "-i", "recording", "-o", "-");
+    expect_outcome(r, 0, "add up to more than 64 bits");
+    expect_contains(r.out, "c 1\n");
 }
