@@ -82,7 +82,7 @@ static struct course run_until(const struct meter *meter, int moment) {
         if (!changes_nothing(call) && course.moments++ == moment)
             break;
     }
-    interrupt_after(0, 0);
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     return course;
 }
 

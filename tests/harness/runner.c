@@ -161,7 +161,10 @@ static bool report(const struct test *test, int status, int log, uint64_t elapse
         printf(elapsed_ns < NS_PER_SEC ? "ok %s\n" : "ok %s (%lu s)\n", test->name,
                elapsed_ns / NS_PER_SEC);
     } else {
-        printf("FAIL %s%s\n", test->name, WIFSIGNALED(status) ? " (killed by a signal)" : "");
+        if (WIFSIGNALED(status))
+            printf("FAIL %s (killed by signal %d)\n", test->name, WTERMSIG(status));
+        else
+            printf("FAIL %s\n", test->name);
         for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
             printf("    %s\n", line);
     }
