@@ -54,8 +54,10 @@ TEST(we_read_the_recordings_of_both_releases_of_perf) {
 TEST(script_prints_what_perf_prints) {
     perf_with_tracefs("record -N --no-bpf-event -e sched:sched_switch -o switches " BURN " naps 8");
     expect_contains(TROWEL("script", "-i", "switches").out, "sched:sched_switch: prev_comm=burn");
-    expect_text(TROWEL("script", "-i", "switches").out,
-                RUN("perf", "script", "-i", "switches").out);
+    /* Any task may come next, and perf does not escape its name. */
+    const char *unnamed = "perl -0pe 's/next_comm=.*? next_pid=/next_pid=/gs'";
+    expect_text(shell("trowel script -i switches | %s", unnamed).out,
+                shell("perf script -i switches | %s", unnamed).out);
     shell("perf record -N --no-bpf-event -i -e '{cpu-clock,task-clock}:S' -o group " BURN
           " split 40");
     expect_int(samples_read_by("trowel", "group"), samples_read_by("perf", "group"));
