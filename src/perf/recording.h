@@ -49,8 +49,8 @@ struct recording_visitor {
     const int *failure; /* reading stops once this is set; or NULL */
     bool prints;        /* as it goes, so that progress would get in the way on a terminal */
     void *context;
-    const struct stack_table
-        *stacks; /* what `sample` fills, to be kept within its limit; or NULL */
+    /* What `sample` fills, to be kept within its limit; or NULL. */
+    const struct stack_table *stacks;
     /* Gets each of the kernel's other records once the machine has applied it; may be NULL. */
     void (*record)(void *context, const struct sample *origin,
                    const struct perf_event_header *record);

@@ -140,7 +140,7 @@ static void explain_refusal(struct kernel_object *k, const struct program *progr
                         : point->span;
     if (blame_privilege(err))
         k->refused_at = (struct span){0};
-    else if (k->was_too_complex && !says_too_complex && count_maps(&program->code) > MOST_MAPS)
+    else if (cause == E2BIG && !says_too_complex && count_maps(&program->code) > MOST_MAPS)
         fail(err, 0, "split the probe, or join maps into one by another key",
              "%s needs %zu of the kernel's maps, and one probe may have %d", point->name,
              count_maps(&program->code), MOST_MAPS);

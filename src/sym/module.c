@@ -29,6 +29,10 @@ void module_free(struct module *module) {
     free(module);
 }
 
+static bool is_other_build(const struct module *module, const struct elf_file *elf) {
+    return module->id.build_id.size && !build_id_equal(&module->id.build_id, elf_build_id(elf));
+}
+
 /* Takes the file at `fd` if it is the right one. A build id decides; an inode only on this boot's
  * own processes, as a recording may have been copied together with its programs. */
 static bool adopt(struct module *module, int fd, const char *root, bool check_inode) {
@@ -39,7 +43,7 @@ static bool adopt(struct module *module, int fd, const char *root, bool check_in
     struct stat info = {0};
     fstat(fd, &info);
     module->is_mismatched = module->id.build_id.size
-                                ? !build_id_equal(&module->id.build_id, elf_build_id(elf))
+                                ? is_other_build(module, elf)
                                 : check_inode && module->id.inode != info.st_ino;
     if (module->is_mismatched)
         elf_close(elf);
@@ -75,8 +79,7 @@ static void open_vdso(struct module *module) {
     size_t size = header->e_shoff + header->e_shnum * header->e_shentsize;
     struct error ignored;
     module->elf = elf_open_image(memcpy(xmalloc(size), header, size), size, "[vdso]", &ignored);
-    if (module->elf && module->id.build_id.size &&
-        !build_id_equal(&module->id.build_id, elf_build_id(module->elf))) {
+    if (module->elf && is_other_build(module, module->elf)) {
         elf_close(module->elf);
         module->elf = NULL;
     }
@@ -114,8 +117,7 @@ static bool adopt_shared(struct module *module, int fd, const char *root) {
     }
     if (!holder->elf)
         return false;
-    module->is_mismatched = module->id.build_id.size &&
-                            !build_id_equal(&module->id.build_id, elf_build_id(holder->elf));
+    module->is_mismatched = is_other_build(module, holder->elf);
     if (module->is_mismatched)
         return false;
     module->holder = holder;

@@ -76,10 +76,8 @@ static void print_argument(const struct print_env *env, const struct conversion 
 static char *put_plain(char *at, const struct conversion *how, uint64_t n) {
     if (how->plain == PLAIN_POINTER)
         return n ? put_hex(stpcpy(at, "0x"), n, 1) : stpcpy(at, "(nil)");
-    if (how->plain == PLAIN_SIGNED && sign_extend(n, how->size) < 0) {
-        *at++ = '-';
-        n = -n;
-    }
+    if (how->plain == PLAIN_SIGNED)
+        return put_signed(at, sign_extend(n, how->size));
     if (how->size < 8)
         n &= (UINT64_C(1) << 8 * how->size) - 1;
     return how->plain == PLAIN_HEX ? put_hex(at, n, MAX(how->width, 1)) : put_decimal(at, n);
