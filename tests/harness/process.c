@@ -2,9 +2,11 @@
 
 #include "sys/file.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/wait.h>
 
 enum { SANITIZER_STATUS = 99, SHOWN_BYTES = 3000 };
@@ -78,6 +80,20 @@ struct result shell(const char *fmt, ...) {
     struct result result = RUN("bash", "-o", "pipefail", "-c", strbuf_text(&line));
     strbuf_free(&line);
     return result;
+}
+
+void hide_other_processes(void) {
+    expect(unshare(CLONE_NEWPID | CLONE_NEWNS) == 0);
+    expect(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+    int status;
+    pid_t test = fork();
+    if (test == 0) {
+        expect(mount("proc", "/proc", "proc", 0, NULL) == 0);
+        return;
+    }
+    expect(test > 0 && waitpid(test, &status, 0) == test);
+    expect_that(WIFEXITED(status), "killed by signal %d", WTERMSIG(status));
+    _exit(WEXITSTATUS(status));
 }
 
 void print_last_run(void) {

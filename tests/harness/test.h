@@ -67,6 +67,9 @@ struct result job_finish(const struct job *job, int signal_number);
 struct result run_program(const char *const *argv);
 /* Runs a command line under `bash -o pipefail`. */
 struct result shell(const char *fmt, ...) PRINTF_LIKE(1);
+/* Goes on as process 1 of a new pid namespace. For a test of what searches all running programs,
+ * which would otherwise find those of the machine and of the tests beside it. */
+void hide_other_processes(void);
 /* Describes the last program that was run, for a failure's report. */
 void print_last_run(void);
 

@@ -136,6 +136,7 @@ TEST(hardware_counts_get_their_ratios_and_share_of_the_time) {
 }
 
 TEST(list_shows_classes_and_globs) {
+    hide_other_processes();
     expect_line(TROWEL("list", "sw").out,
                 "  context-switches OR cs                             [Software event]");
     expect_line(TROWEL("list", "sdt").out,

@@ -12,6 +12,12 @@ static void use_own_cache(void) {
     setenv("HOME", getcwd(NULL, 0), 1);
 }
 
+/* A USDT probe without a file is looked for in the cache and in every running program. */
+static void know_only_own_probes(void) {
+    use_own_cache();
+    hide_other_processes();
+}
+
 static uint64_t address_of(const char *file, const char *symbol) {
     return strtoull(capture(RUN("nm", file).out, xasprintf("^([0-9a-f]+) . %s$", symbol)), NULL,
                     16);
@@ -155,7 +161,7 @@ TEST(bad_probes_are_explained) {
         {"sell+4%return", "cannot understand the probe"},
         {"", "cannot understand the probe"},
     };
-    use_own_cache();
+    know_only_own_probes();
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
         expect_refusal(TROWEL("probe", "-x", SHOP, "-D", cases[i][0]), cases[i][1]);
     expect_refusal(TROWEL("probe", "-D", "vfs_raed"), "did you mean 'vfs_read'");
@@ -180,7 +186,7 @@ TEST(a_probe_has_no_more_fields_than_the_kernel_takes) {
 
 TEST(static_probes_are_listed_for_a_file_a_process_or_the_cache) {
     const char *names = "sdt_shop:close sdt_shop:refund sdt_shop:sale sdt_shop:shelf \n";
-    use_own_cache();
+    know_only_own_probes();
     expect_text(TROWEL("list", "--raw-dump", "sdt", SHOP).out, names);
     expect_text(TROWEL("list", "--raw-dump", "sdt", "libstdc++").out,
                 "sdt_libstdcxx:catch sdt_libstdcxx:rethrow sdt_libstdcxx:throw \n");
@@ -195,7 +201,7 @@ TEST(static_probes_are_listed_for_a_file_a_process_or_the_cache) {
 }
 
 TEST(a_library_that_was_merged_into_libc_says_so) {
-    use_own_cache();
+    know_only_own_probes();
     struct result r = TROWEL("buildid-cache", "-a", "/lib64/libpthread.so.0");
     expect_status(&r, 0);
     expect_match(r.err, "libpthread.so.0 has no USDT probes: libpthread has been merged into libc");
