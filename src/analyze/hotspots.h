@@ -1,4 +1,4 @@
-/* Ranks what a table of stacks holds by any of its keys, and finds who calls and is called. */
+/* Ranks what a table of stacks holds by any of its keys. */
 #pragma once
 
 #include "analyze/stacks.h"
@@ -73,20 +73,3 @@ void hotspot_key_text(const struct hotspot *row, enum sort_key key, struct strbu
 static inline double percent_of(uint64_t part, uint64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
-
-struct call_node {
-    const char *name;
-    bool is_inlined;
-    struct weight self, total;        /* `self` is of the paths that end here */
-    VEC(struct call_node *) children; /* the heaviest first */
-};
-
-enum call_direction {
-    CALLERS,       /* from the row's function up */
-    CALLEES,       /* from it down */
-    CALLS_FROM_TOP /* likewise, but its own samples come with the whole path down to it */
-};
-
-/* The paths through a row, below a root without a name. */
-struct call_node *hotspot_calls(const struct hotspot *row, enum call_direction direction,
-                                struct arena *arena);

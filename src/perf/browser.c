@@ -1,5 +1,6 @@
 #include "perf/browser.h"
 
+#include "analyze/call_tree.h"
 #include "perf/annotation_view.h"
 
 #include <stdio.h>
@@ -9,7 +10,7 @@ enum { MAX_COLUMNS = 3 + KEY_COUNT };
 /* What a row stands for: a hotspot, one direction of its calls, or a call in that direction. */
 struct item {
     const struct hotspot *hotspot;
-    const struct call_node *call; /* NULL for the hotspot itself */
+    struct call_node *call; /* NULL for the hotspot itself */
 };
 
 struct browser {
@@ -109,29 +110,31 @@ static void fill_hotspots(struct browser *b) {
 
 static void fill_directions(struct browser *b, const struct hotspot *hotspot) {
     for (enum call_direction direction = CALLERS; direction <= CALLEES; direction++) {
-        const struct call_node *root = hotspot_calls(hotspot, direction, &b->arena);
+        struct call_node *root = hotspot_calls(hotspot, direction, &b->arena);
+        call_node_expand(root, &b->arena);
         /* The row itself is the first step of every path, if it is one function. */
-        const struct call_node *start = root->children.len == 1 ? root->children.items[0] : root;
+        struct call_node *start = root->children.len == 1 ? root->children.items[0] : root;
         struct row_text row;
         set_numbers(b, &row, start->total, NULL);
         row.cells[b->spec.tree_column].text = direction == CALLERS ? "called by" : "calls";
         for (size_t i = 0; i < b->first_key_column; i++)
             row.cells[i] = (struct view_cell){"", direction == CALLERS};
-        if (start->children.len)
+        if (!call_node_is_leaf(start))
             add_item(b, (struct item){hotspot, start}, &row, direction, true);
     }
 }
 
 static void fill_calls(struct browser *b, const struct item *parent) {
+    call_node_expand(parent->call, &b->arena);
     vec_each (each, &parent->call->children) {
-        const struct call_node *call = *each;
+        struct call_node *call = *each;
         struct row_text row;
         set_numbers(b, &row, call->total, NULL);
         const char *name =
             arena_printf(&b->arena, "%s%s", call->name, call->is_inlined ? " (inlined)" : "");
         row.cells[b->spec.tree_column].text = name;
         add_item(b, (struct item){parent->hotspot, call}, &row, hash_bytes(name, strlen(name)),
-                 call->children.len > 0);
+                 !call_node_is_leaf(call));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "perf/call_graph.h"
 
+#include "analyze/call_tree.h"
 #include "base/escape.h"
 #include "base/text.h"
 
@@ -50,6 +51,7 @@ struct graph {
     const struct graph_style *style;
     struct strbuf *out;
     uint64_t whole;
+    struct arena arena;   /* of the tree */
     struct strbuf prefix; /* of a tree's lines, or the path so far */
     VEC(struct flat_path) paths;
 };
@@ -66,20 +68,21 @@ static void put_value(const struct graph *g, struct weight weight, uint64_t whol
         strbuf_u64(g->out, g->style->value == VALUE_COUNT ? weight.samples : weight.period);
 }
 
-static bool has_one_way_on(const struct call_node *node) {
+static bool has_one_way_on(struct graph *g, struct call_node *node) {
+    call_node_expand(node, &g->arena);
     return node->children.len == 1 && !node->self.samples;
 }
 
 static void print_branches(struct graph *g, const struct call_node *parent);
 
 /* Prints a node, then below it those that always follow, and then the branches. */
-static void print_run(struct graph *g, const struct call_node *node, const char *indent) {
+static void print_run(struct graph *g, struct call_node *node, const char *indent) {
     size_t len = g->prefix.len;
     strbuf_puts(&g->prefix, indent);
     for (;; node = node->children.items[0]) {
         put_node(g->out, node);
         strbuf_putc(g->out, '\n');
-        if (!has_one_way_on(node))
+        if (!has_one_way_on(g, node))
             break;
         strbuf_puts(g->out, g->prefix.data);
     }
@@ -102,9 +105,9 @@ static void print_branches(struct graph *g, const struct call_node *parent) {
     }
 }
 
-static void print_tree(struct graph *g, const struct call_node *root) {
+static void print_tree(struct graph *g, struct call_node *root) {
     strbuf_repeat(&g->prefix, ' ', 12);
-    if (has_one_way_on(root)) {
+    if (has_one_way_on(g, root)) {
         strbuf_printf(g->out, "%s|\n%s---", g->prefix.data, g->prefix.data);
         print_run(g, root->children.items[0], "   ");
     } else {
@@ -113,7 +116,7 @@ static void print_tree(struct graph *g, const struct call_node *root) {
     strbuf_putc(g->out, '\n');
 }
 
-static void collect_paths(struct graph *g, const struct call_node *node) {
+static void collect_paths(struct graph *g, struct call_node *node) {
     size_t len = g->prefix.len;
     if (node->name) {
         bool is_folded = g->style->shape == GRAPH_FOLDED;
@@ -125,8 +128,10 @@ static void collect_paths(struct graph *g, const struct call_node *node) {
     }
     if (node->self.samples && percent_of(node->self.period, g->whole) >= g->style->least_percent)
         vec_push(&g->paths, (struct flat_path){node->self, xstrdup(strbuf_text(&g->prefix))});
+    call_node_expand(node, &g->arena);
     vec_each (child, &node->children)
-        collect_paths(g, *child);
+        if (percent_of((*child)->total.period, g->whole) >= g->style->least_percent)
+            collect_paths(g, *child);
     strbuf_truncate(&g->prefix, len);
 }
 
@@ -136,7 +141,7 @@ static int compare_paths(const void *a, const void *b) {
     return order ? order : strcmp(x->text, y->text);
 }
 
-static void print_paths(struct graph *g, const struct call_node *root) {
+static void print_paths(struct graph *g, struct call_node *root) {
     bool is_flat = g->style->shape == GRAPH_FLAT;
     collect_paths(g, root);
     vec_sort(&g->paths, compare_paths);
@@ -156,11 +161,10 @@ void call_graph_print(const struct hotspots *hotspots, const struct hotspot *row
         return;
     bool from_top =
         style->order == ORDER_USUAL ? query->with_children : style->order == ORDER_CALLER;
-    struct arena arena = {0};
     struct graph g = {style, out, hotspots->all.period};
-    const struct call_node *root = hotspot_calls(row, from_top ? CALLS_FROM_TOP : CALLERS, &arena);
+    struct call_node *root = hotspot_calls(row, from_top ? CALLS_FROM_TOP : CALLERS, &g.arena);
     (style->shape == GRAPH_FLAT || style->shape == GRAPH_FOLDED ? print_paths : print_tree)(&g,
                                                                                             root);
     strbuf_free(&g.prefix);
-    arena_free(&arena);
+    arena_free(&g.arena);
 }

@@ -65,10 +65,10 @@ static void put_record(struct strbuf *out, uint32_t type, const void *body, size
     record_end(out, start);
 }
 
-static const struct perf_event_attr sampled = {PERF_TYPE_SOFTWARE, sizeof(sampled),
-                                               .sample_type = PERF_SAMPLE_IDENTIFIER |
-                                                              PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                                                              PERF_SAMPLE_CALLCHAIN};
+static const struct perf_event_attr sampled = {
+    PERF_TYPE_SOFTWARE, sizeof(sampled), .sample_period = 1,
+    .sample_type =
+        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN};
 
 static void put_event(struct strbuf *out, uint64_t config, uint64_t id) {
     struct {
@@ -176,14 +176,14 @@ TEST(jit_code_without_names_takes_no_memory_for_each_sample) {
     expect_peak_memory_below(16);
 }
 
-/* Deep stacks in compressed records, which differ in their leaf or else in their first caller. */
-static void save_distinct_stacks(uint64_t count, bool by_leaf) {
+/* Deep stacks in compressed records, which differ in one frame. The leaf is frame 0. */
+static void save_distinct_stacks(uint64_t count, size_t differing) {
     struct strbuf out = piped_process("/app", 1), samples = {0};
     uint64_t frames[MAX_SAMPLE_FRAMES];
     for (size_t i = 0; i < MAX_SAMPLE_FRAMES; i++)
         frames[i] = 4200;
     for (uint64_t stack = 1; stack <= count; stack++) {
-        frames[by_leaf ? 0 : MAX_SAMPLE_FRAMES - 1] = 4200 + stack;
+        frames[differing] = 4200 + stack;
         record_put_sample(&samples, &sampled, 1,
                           &(struct sample){.pid = 1, 1, .frames = frames, MAX_SAMPLE_FRAMES});
         if (stack % 512)
@@ -199,12 +199,24 @@ static void save_distinct_stacks(uint64_t count, bool by_leaf) {
 
 TEST(a_small_perf_data_cannot_describe_gigabytes_of_stacks) {
     const char *limit = "more than 1,048,576 call paths";
-    save_distinct_stacks(512, false);
+    save_distinct_stacks(512, MAX_SAMPLE_FRAMES - 1);
     expect_outcome(TROWEL("report", "-i", "recording"), 0, "");
-    save_distinct_stacks(2048, false);
+    save_distinct_stacks(2048, MAX_SAMPLE_FRAMES - 1);
     expect_outcome(TROWEL("report", "-i", "recording"), 2, limit);
-    save_distinct_stacks(2048, true);
+    save_distinct_stacks(2048, 0);
     expect_outcome(TROWEL("report", "-i", "recording"), 0, "");
+}
+
+/* From the top these stacks share nearly every call, and from the leaf nearly none. */
+TEST(callers_that_are_too_light_to_show_take_no_memory) {
+    static const char *const styles[] = {"graph,callee", "folded,callee"};
+    save_distinct_stacks(4096, 1);
+    for (size_t i = 0; i < ARRAY_LEN(styles); i++) {
+        struct result r = TROWEL("report", "-i", "recording", "--no-children", "-g", styles[i]);
+        expect_outcome(r, 0, "");
+        expect_match(r.out, "^ +100.00% .* app ");
+    }
+    expect_peak_memory_below(128);
 }
 
 static struct result script_of_builds(size_t count) {
