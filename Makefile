@@ -23,6 +23,9 @@ STATIC_LIBS := event_extra event_core bpf capstone dw elf traceevent iberty zstd
 LDFLAGS += -Wl,--gc-sections,-z,relro,-z,now
 # Packed relocations save 200 KB, but need a recent linker and C library.
 LDFLAGS += $(shell scripts/if-linkable -Wl,-z,pack-relative-relocs $(CC))
+# Calls of these functions go to their __wrap_ namesakes in packaging/.
+WRAPPED :=
+LINK = $(CC) $(CFLAGS) $(MODE) $(LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^
 LDLIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -Wl,--as-needed -lm
 
 sources_in = $(sort $(shell find $(1) -name '*.c' -not -path '*/workloads/*' -not -path '*/fuzz/*'))
@@ -50,12 +53,12 @@ include $(wildcard src/*/rules.mk tests/*/rules.mk) packaging/rules.mk
 $(OUT)/trowel: $(OUT)/trowel.debug
 	$(OBJCOPY) --strip-all --add-gnu-debuglink=$< $< $@
 
-$(OUT)/trowel.debug $(OUT)/trowel-static: WRAPS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+$(OUT)/trowel.debug $(OUT)/trowel-static: WRAPPED += malloc calloc realloc
 $(OUT)/trowel.debug: $(MAIN) $(call objects_of,packaging/slim.c) $(LIBRARY)
 $(OUT)/run-tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY)
 $(OUT)/run-bench: $(call objects_of,$(BENCH_SOURCES)) $(LIBRARY)
 $(OUT)/trowel.debug $(OUT)/run-tests $(OUT)/run-bench:
-	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) $(WRAPS) -o $@ $^ $(LDLIBS)
+	$(LINK) $(LDLIBS)
 
 # No event or sample passes through these folders, so their size matters more than their speed.
 SMALL := cdecl cli lang lower out/page out/terminal probe serve

@@ -17,7 +17,8 @@ void *__wrap_calloc(size_t count, size_t size);
 void *__wrap_realloc(void *old, size_t size);
 
 static void *checked(void *memory, size_t count, size_t size) {
-    static const char warning[] = "trowel: out of memory for over 256 MB; names may be missing\n";
+    static const char warning[] =
+        "trowel: no memory for over 256 MB; if the run goes on, names may be missing\n";
     static bool has_warned;
     if (memory || !count || !size)
         return memory;

@@ -7,10 +7,9 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 # A cross-build installs its own program, with the pages that this machine's has written.
 PROGRAM ?= $(OUT)/trowel
 
-WRAPPED := getpwnam dlopen getaddrinfo getservbyname getprotobynumber
+$(OUT)/trowel-static: WRAPPED += getpwnam dlopen getaddrinfo getservbyname getprotobynumber
 $(OUT)/trowel-static: $(MAIN) $(call objects_of,packaging/static.c) $(LIBRARY)
-	$(CC) $(CFLAGS) $(MODE) $(LDFLAGS) $(WRAPS) -static-pie -s $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
-		$(STATIC_LIBS:%=-l%) -lm
+	$(LINK) -static-pie -s $(STATIC_LIBS:%=-l%) -lm
 
 $(OUT)/man/trowel.1: $(OUT)/trowel
 	@rm -rf $(@D) && mkdir -p $(@D)
