@@ -110,7 +110,10 @@ static void check_kernel(struct machine *machine) {
     bool is_same = machine->kernel_build.size ? build_id_equal(&ours, &machine->kernel_build)
                                               : streq(system.release, machine->release);
     machine->kernel_match = is_same ? KERNEL_SAME : KERNEL_OTHER;
-    machine->kernel->is_mismatched = !is_same;
+    if (machine->kernel_build.size && !ours.size)
+        notice("/sys/kernel/notes gives no build id, so this kernel cannot name the recorded one");
+    else
+        machine->kernel->is_mismatched = !is_same;
     if (is_same && machine->anchor_address) {
         uint64_t now = kernel_address_of(machine->running, machine->anchor);
         machine->slide = now ? now - machine->anchor_address : 0;
@@ -202,7 +205,9 @@ bool machine_read_kernel(struct machine *machine, uint64_t start, void *out, siz
     if (machine->kernel_match == KERNEL_UNCHECKED)
         check_kernel(machine);
     if (machine->kernel_match != KERNEL_SAME)
-        return fail(err, 0, "name its vmlinux with -k", "it is in another kernel than this");
+        return fail(err, 0, "name its vmlinux with -k",
+                    machine->kernel->is_mismatched ? "it is in another kernel than this"
+                                                   : "it is in a kernel that may not be this one");
     const char *advice =
         kernel_is_locked_down() ? LOCKDOWN_ADVICE : "run as root, or name the vmlinux with -k";
     /* A recording says where to read, so what is there must be the function that it names. */

@@ -192,6 +192,16 @@ TEST(a_changed_binary_is_not_used_for_perfs_recording) {
     expect_contains(TROWEL("report", "--symfs", "root").out, "[.] leaf");
 }
 
+TEST(a_kernel_whose_build_id_is_hidden_is_not_called_another) {
+    MUST("HOME=$PWD perf record --no-bpf-event -e cpu-clock:k workloads/getppid 3000000");
+    expect_match(TROWEL("report").out, "\\[k\\] [a-z_]");
+    const char *hide = "mount --bind /dev/null /sys/kernel/notes";
+    struct result r = shell("unshare -m sh -c '%s && trowel report; trowel annotate'", hide);
+    expect_int(count_matches(r.err, "/sys/kernel/notes gives no build id"), 2);
+    expect_lacks(r.err, "another kernel");
+    expect_int(count_matches(r.out, "\\[k\\] [a-z_]"), 0);
+}
+
 TEST(a_reader_may_hold_more_files_than_the_soft_limit) {
     shell("for i in {1..12}; do cp " BURN
           " burn$i; done; HOME=$PWD/none perf record -N --no-bpf-event bash -c 'for i in {1..12}; "
