@@ -26,7 +26,7 @@ static struct node *parse_list(struct parser *p, struct node *node, const char *
     p->in_predicate = false;
     while (!parser_accept(p, closer)) {
         node_add(p->compiler, node, parse_item(p));
-        if (!parser_accept(p, ",") && !token_is(p->token, closer))
+        if (!parser_accept(p, ",") && !parser_at(p, closer))
             parser_unexpected(p, arena_printf(p->compiler->arena, "',' or '%s'", closer));
     }
     p->in_predicate = in_predicate;
@@ -52,7 +52,7 @@ static struct node *parse_parentheses(struct parser *p) {
         node->kind = NODE_RECORD;
         return parse_list(p, node, ")", parse_label);
     }
-    if (!token_is(p->token, ")")) {
+    if (!parser_at(p, ")")) {
         struct node *first = parse_expression(p);
         if (parser_accept(p, ")"))
             return first;
@@ -67,7 +67,7 @@ static struct node *parse_map(struct parser *p) {
     struct node *map = parse_leaf(p, NODE_MAP);
     if (!parser_accept(p, "["))
         return map;
-    if (token_is(p->token, "]"))
+    if (parser_at(p, "]"))
         parser_unexpected(p, "a key");
     struct node *key = parse_list(p, parser_start(p, NODE_TUPLE), "]", parse_expression);
     key->span.end = vec_last(&key->kids)->span.end;
@@ -75,13 +75,12 @@ static struct node *parse_map(struct parser *p) {
 }
 
 static struct node *parse_word(struct parser *p) {
-    if (token_is(p->token, "if"))
+    if (parser_at(p, "if"))
         return parse_if(p);
-    if (token_is(p->token, "typeof"))
+    if (parser_at(p, "typeof"))
         return parse_type(p);
     struct token next = parser_peek(p);
-    if (token_is(p->token, "comptime") &&
-        (next.kind != TOKEN_SYMBOL || strchr("(!-~{", next.text[0]))) {
+    if (parser_at(p, "comptime") && (next.kind != TOKEN_SYMBOL || strchr("(!-~{", next.text[0]))) {
         struct node *node = parse_leaf(p, NODE_COMPTIME);
         return parser_finish(p, node_add(p->compiler, node, parse_unary(p)));
     }
@@ -108,9 +107,9 @@ static struct node *parse_primary(struct parser *p) {
     case TOKEN_WORD:
         return parse_word(p);
     default:
-        if (token_is(p->token, "("))
+        if (parser_at(p, "("))
             return parse_parentheses(p);
-        if (token_is(p->token, "{"))
+        if (parser_at(p, "{"))
             return parse_block(p);
         parser_unexpected(p, "an expression");
     }
@@ -122,8 +121,8 @@ static struct node *wrap(struct parser *p, enum node_kind kind, struct node *fir
     return node_add(p->compiler, node_new(p->compiler, kind, first->span), first);
 }
 
-static enum operator step_operator(struct token token) {
-    return token_is(token, "++") ? OP_ADD : token_is(token, "--") ? OP_SUB : OP_NONE;
+static enum operator step_operator(const struct parser *p) {
+    return parser_at(p, "++") ? OP_ADD : parser_at(p, "--") ? OP_SUB : OP_NONE;
 }
 
 /* postfix = primary {("." | "->") (word | integer) | "[" expr "]" | "++" | "--"} */
@@ -139,9 +138,10 @@ static struct node *parse_postfix(struct parser *p) {
             node = wrap(p, NODE_INDEX, node);
             node_add(p->compiler, node, parse_expression(p));
             parser_expect(p, "]");
-        } else if (step_operator(p->token)) {
+        } else if (step_operator(p)) {
             node = wrap(p, NODE_STEP, node);
-            node->op = step_operator(parser_advance(p));
+            node->op = step_operator(p);
+            parser_advance(p);
             node->is_postfix = true;
         } else {
             return node;
@@ -149,9 +149,10 @@ static struct node *parse_postfix(struct parser *p) {
     }
 }
 
-static enum operator find_operator(struct token token, enum operator first, enum operator last) {
-    for (enum operator op = first; token.kind == TOKEN_SYMBOL && op <= last; op++)
-        if (token_is(token, operator_text(op)))
+static enum operator find_operator(const struct parser *p, enum operator first,
+                                   enum operator last) {
+    for (enum operator op = first; p->token.kind == TOKEN_SYMBOL && op <= last; op++)
+        if (parser_at(p, operator_text(op)))
             return op;
     return OP_NONE;
 }
@@ -161,14 +162,13 @@ static struct node *parse_unary(struct parser *p) {
     int depth = p->depth;
     parser_descend(p);
     struct node *node;
-    enum operator op = find_operator(p->token, OP_NEGATE, OP_ADDRESS),
-                  step = step_operator(p->token);
+    enum operator op = find_operator(p, OP_NEGATE, OP_ADDRESS), step = step_operator(p);
     if (op || step) {
         node = parser_start(p, op ? NODE_UNARY : NODE_STEP);
         node->op = op ? op : step;
         parser_advance(p);
         parser_finish(p, node_add(p->compiler, node, parse_unary(p)));
-    } else if (token_is(p->token, "(") && parser_at_cast(p)) {
+    } else if (parser_at(p, "(") && parser_at_cast(p)) {
         node = parser_start(p, NODE_CAST);
         parser_advance(p);
         node_add(p->compiler, node, parse_type(p));
@@ -190,7 +190,7 @@ static int precedence(enum operator op) {
 static struct node *parse_binary(struct parser *p, int least) {
     int depth = p->depth;
     for (struct node *node = parse_unary(p);;) {
-        enum operator op = find_operator(p->token, OP_MUL, OP_OR);
+        enum operator op = find_operator(p, OP_MUL, OP_OR);
         if (precedence(op) < least ||
             (op == OP_DIV && p->in_predicate && token_is(parser_peek(p), "{"))) {
             p->depth = depth;
@@ -209,7 +209,7 @@ struct node *parse_expression(struct parser *p) {
     if (!parser_accept(p, "?"))
         return node;
     node = wrap(p, NODE_IF, node);
-    node_add(p->compiler, node, token_is(p->token, ":") ? NULL : parse_expression(p));
+    node_add(p->compiler, node, parser_at(p, ":") ? NULL : parse_expression(p));
     parser_expect(p, ":");
     node_add(p->compiler, node, parse_expression(p));
     p->depth--;

@@ -94,7 +94,7 @@ static void parse_config(struct parser *p) {
         struct error err;
         if (!settings_set(&p->compiler->settings, name.text, value.text, &err))
             compile_failure(p->compiler, name.span, &err);
-        if (!token_is(p->token, "}"))
+        if (!parser_at(p, "}"))
             parser_expect(p, ";");
     }
 }
@@ -103,7 +103,7 @@ static void parse_config(struct parser *p) {
 static void parse_import(struct parser *p) {
     struct compiler *c = p->compiler;
     struct token name = parser_expect_kind(p, TOKEN_STRING, "the name of a file");
-    if (!token_is(p->token, ";"))
+    if (!parser_at(p, ";"))
         parser_unexpected(p, "';'");
     source_vec files = {0};
     struct error err;
@@ -237,7 +237,7 @@ static bool parse_c_items(struct parser *p) {
 
 /* Takes a word as a keyword only if the right kind of token follows. */
 static bool accept_keyword(struct parser *p, const char *word, enum token_kind follower) {
-    return token_is(p->token, word) && parser_peek(p).kind == follower && parser_accept(p, word);
+    return parser_at(p, word) && parser_peek(p).kind == follower && parser_accept(p, word);
 }
 
 static void parse_item(struct parser *p, bool is_import) {

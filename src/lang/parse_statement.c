@@ -13,7 +13,7 @@ struct node *parse_if(struct parser *p) {
     node_add(p->compiler, node, parse_expression(p));
     node_add(p->compiler, node, parse_block(p));
     if (parser_accept(p, "else"))
-        node_add(p->compiler, node, token_is(p->token, "if") ? parse_if(p) : parse_block(p));
+        node_add(p->compiler, node, parser_at(p, "if") ? parse_if(p) : parse_block(p));
     p->depth--;
     return parser_finish(p, node);
 }
@@ -52,7 +52,7 @@ static struct node *parse_let(struct parser *p) {
 
 static struct node *parse_return(struct parser *p) {
     struct node *node = parse_keyword(p, NODE_RETURN);
-    bool is_bare = token_is(p->token, ";") || token_is(p->token, "}");
+    bool is_bare = parser_at(p, ";") || parser_at(p, "}");
     return parser_finish(p, node_add(p->compiler, node, is_bare ? NULL : parse_expression(p)));
 }
 
@@ -88,23 +88,23 @@ static struct node *parse_assignment_or_expression(struct parser *p) {
 
 /* Returns a statement that ends in a block, and so needs no `;`; or NULL. */
 static struct node *parse_compound_statement(struct parser *p) {
-    if (token_is(p->token, "if"))
+    if (parser_at(p, "if"))
         return parse_if(p);
-    if (token_is(p->token, "{"))
+    if (parser_at(p, "{"))
         return parse_block(p);
-    if (token_is(p->token, "while") || token_is(p->token, "unroll"))
+    if (parser_at(p, "while") || parser_at(p, "unroll"))
         return parse_repeat(p, p->token.text[0] == 'w' ? NODE_WHILE : NODE_UNROLL);
-    return token_is(p->token, "for") ? parse_for(p) : NULL;
+    return parser_at(p, "for") ? parse_for(p) : NULL;
 }
 
 static struct node *parse_simple_statement(struct parser *p) {
-    if (token_is(p->token, "let"))
+    if (parser_at(p, "let"))
         return parse_let(p);
-    if (token_is(p->token, "break") || token_is(p->token, "continue"))
+    if (parser_at(p, "break") || parser_at(p, "continue"))
         return parse_keyword(p, p->token.text[0] == 'b' ? NODE_BREAK : NODE_CONTINUE);
-    if (token_is(p->token, "return"))
+    if (parser_at(p, "return"))
         return parse_return(p);
-    if (token_is(p->token, "import") && parser_peek(p).kind == TOKEN_STRING)
+    if (parser_at(p, "import") && parser_peek(p).kind == TOKEN_STRING)
         compile_error(p->compiler, p->token.span, "move it to the top of the script",
                       "An import cannot stand inside a block");
     return parse_assignment_or_expression(p);
@@ -127,7 +127,7 @@ struct node *parse_block(struct parser *p) {
         struct node *statement = parse_compound_statement(p);
         if (!statement) {
             statement = parse_simple_statement(p);
-            if (!token_is(p->token, ";") && !token_is(p->token, "}"))
+            if (!parser_at(p, ";") && !parser_at(p, "}"))
                 parser_unexpected(p, "';' or '}'");
         }
         node_add(p->compiler, block, statement);

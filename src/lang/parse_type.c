@@ -43,8 +43,7 @@ struct node *parse_type(struct parser *p) {
     parser_descend(p);
     skip_qualifiers(p);
     struct node *type = parse_type_name(p);
-    for (skip_qualifiers(p); token_is(p->token, "*") || token_is(p->token, "[");
-         skip_qualifiers(p)) {
+    for (skip_qualifiers(p); parser_at(p, "*") || parser_at(p, "["); skip_qualifiers(p)) {
         parser_descend(p);
         bool is_array = token_is(parser_advance(p), "[");
         type = node_add(
@@ -52,7 +51,7 @@ struct node *parse_type(struct parser *p) {
             node_new(p->compiler, is_array ? NODE_TYPE_ARRAY : NODE_TYPE_POINTER, type->span),
             type);
         if (is_array) {
-            node_add(p->compiler, type, token_is(p->token, "]") ? NULL : parse_expression(p));
+            node_add(p->compiler, type, parser_at(p, "]") ? NULL : parse_expression(p));
             parser_expect(p, "]");
         }
         parser_finish(p, type);

@@ -30,6 +30,8 @@ struct token parser_advance(struct parser *p);
 struct token parser_peek(const struct parser *p);
 /* Whether a token is that symbol or word. */
 bool token_is(struct token token, const char *text);
+/* The same of the current token, which is not copied for it. */
+bool parser_at(const struct parser *p, const char *text);
 bool parser_accept(struct parser *p, const char *text);
 void parser_expect(struct parser *p, const char *text);
 struct token parser_expect_kind(struct parser *p, enum token_kind kind, const char *what);

@@ -92,7 +92,7 @@ static struct piece *take_token(struct cutter *k, enum gap gap) {
 }
 
 static bool at(const struct cutter *k, const char *text) {
-    return token_is(k->parser.token, text);
+    return parser_at(&k->parser, text);
 }
 
 /* Takes tokens until the next is `text`, outside any brackets. */

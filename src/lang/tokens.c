@@ -17,13 +17,21 @@ struct token parser_peek(const struct parser *p) {
     return lexer_next(&ahead);
 }
 
+static bool is_spelled(const struct token *token, const char *text) {
+    return (token->kind == TOKEN_SYMBOL || token->kind == TOKEN_WORD) &&
+           token->text[0] == text[0] && streq(token->text, text);
+}
+
 bool token_is(struct token token, const char *text) {
-    return (token.kind == TOKEN_SYMBOL || token.kind == TOKEN_WORD) && token.text[0] == text[0] &&
-           streq(token.text, text);
+    return is_spelled(&token, text);
+}
+
+bool parser_at(const struct parser *p, const char *text) {
+    return is_spelled(&p->token, text);
 }
 
 bool parser_accept(struct parser *p, const char *text) {
-    if (!token_is(p->token, text))
+    if (!parser_at(p, text))
         return false;
     parser_advance(p);
     return true;
