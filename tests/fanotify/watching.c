@@ -1,6 +1,5 @@
 #include "fanotify/watching.h"
 
-#include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,7 +8,7 @@ static const char *folder;
 
 void enter_tmpfs(void) {
     folder = getcwd(NULL, 0);
-    expect(unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+    expect(make_mounts_private());
     expect(mkdir("m", 0755) == 0 && mount("test", "m", "tmpfs", 0, NULL) == 0 && chdir("m") == 0);
 }
 

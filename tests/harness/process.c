@@ -82,9 +82,12 @@ struct result shell(const char *fmt, ...) {
     return result;
 }
 
+bool make_mounts_private(void) {
+    return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+}
+
 void hide_other_processes(void) {
-    expect(unshare(CLONE_NEWPID | CLONE_NEWNS) == 0);
-    expect(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+    expect(make_mounts_private() && unshare(CLONE_NEWPID) == 0);
     int status;
     pid_t test = fork();
     if (test == 0) {

@@ -9,7 +9,6 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -208,8 +207,8 @@ static bool is_selected(const struct test *test, char **patterns) {
 }
 
 /* perf mounts tracefs wherever it finds none, and leaves it there. */
-static bool keep_mounts_private(void) {
-    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
+static bool mount_own_tracefs(void) {
+    if (!make_mounts_private())
         return false;
     return access(TRACEFS_FOLDER "/events", F_OK) == 0 ||
            mount("tracefs", TRACEFS_FOLDER, "tracefs", 0, NULL) == 0;
@@ -226,7 +225,7 @@ int main(int argc, char **argv) {
         fputs("these tests trace the whole system: run them with ./dev test\n", stderr);
         return 2;
     }
-    if (!list && access("/run/guest", F_OK) != 0 && !keep_mounts_private())
+    if (!list && access("/run/guest", F_OK) != 0 && !mount_own_tracefs())
         perror("cannot mount tracefs in a private namespace");
     find_folders();
     for (int is_last = 0; is_last <= 1; is_last++) {

@@ -67,6 +67,8 @@ struct result job_finish(const struct job *job, int signal_number);
 struct result run_program(const char *const *argv);
 /* Runs a command line under `bash -o pipefail`. */
 struct result shell(const char *fmt, ...) PRINTF_LIKE(1);
+/* From here on, what this process mounts or unmounts is seen by it and its children alone. */
+bool make_mounts_private(void);
 /* Goes on as process 1 of a new pid namespace. For a test of what searches all running programs,
  * which would otherwise find those of the machine and of the tests beside it. */
 void hide_other_processes(void);

@@ -1,7 +1,6 @@
 /* Where a script comes from, where its output goes, and how a run ends. */
 #include "script/scripts.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -271,10 +270,9 @@ static bool nothing_is_attached(void) {
 GUEST_TEST(nothing_stays_after_any_exit) {
     const char *script = "kprobe:vfs_read, t:syscalls:sys_enter_read, "
                          "usdt:workloads/traced:guarded, profile:hz:9 { @ = count(); }";
-    expect(unshare(CLONE_NEWNS) == 0 &&
-           shell("mount --make-rprivate / && umount /sys/kernel/tracing && umount "
-                 "/sys/kernel/debug/tracing; true")
-                   .status == 0);
+    expect(make_mounts_private() && shell("umount /sys/kernel/tracing && umount "
+                                          "/sys/kernel/debug/tracing; true")
+                                            .status == 0);
     static const int signals[] = {SIGINT, SIGKILL};
     for (size_t i = 0; i < ARRAY_LEN(signals); i++) {
         struct job job = start_script(script);
