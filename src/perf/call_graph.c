@@ -68,8 +68,7 @@ static void put_value(const struct graph *g, struct weight weight, uint64_t whol
         strbuf_u64(g->out, g->style->value == VALUE_COUNT ? weight.samples : weight.period);
 }
 
-static bool has_one_way_on(struct graph *g, struct call_node *node) {
-    call_node_expand(node, &g->arena);
+static bool has_one_way_on(const struct call_node *node) {
     return node->children.len == 1 && !node->self.samples;
 }
 
@@ -82,7 +81,8 @@ static void print_run(struct graph *g, struct call_node *node, const char *inden
     for (;; node = node->children.items[0]) {
         put_node(g->out, node);
         strbuf_putc(g->out, '\n');
-        if (!has_one_way_on(g, node))
+        call_node_expand(node, &g->arena);
+        if (!has_one_way_on(node))
             break;
         strbuf_puts(g->out, g->prefix.data);
     }
@@ -107,7 +107,8 @@ static void print_branches(struct graph *g, const struct call_node *parent) {
 
 static void print_tree(struct graph *g, struct call_node *root) {
     strbuf_repeat(&g->prefix, ' ', 12);
-    if (has_one_way_on(g, root)) {
+    call_node_expand(root, &g->arena);
+    if (has_one_way_on(root)) {
         strbuf_printf(g->out, "%s|\n%s---", g->prefix.data, g->prefix.data);
         print_run(g, root->children.items[0], "   ");
     } else {
